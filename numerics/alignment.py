@@ -1,0 +1,172 @@
+"""How a picture has moved since a key picture."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from isoline.numerics.compiled import Bytes, f32
+
+Affine = NDArray[np.float64]  # 2 x 3
+IDENTITY: Affine = np.eye(2, 3)
+
+CELLS = 10  # along each side; one landmark a cell keeps a large object from outvoting the scene
+RADIUS = 3  # of a landmark's patch
+WEAKEST = 2.0  # mean squared slope of a patch in its weaker direction
+FEWEST = 8
+OUTLIER = 8  # grey levels past which two views just differ
+BETTER, STILL_BETTER = 0.9, 0.97  # of the difference that must be left, to start and to go on undoing shake
+FLAT = 1.0  # variance of a cell with nothing to tell
+LIGHTING = 15  # pixels at half size: anything smoother is lighting
+WINDOW = 8  # side of the patch that is followed, at half size
+STILL_PIXELS, STILL_SHARE = 0.3, 0.15  # the camera is still if this share of landmarks moved less than this
+ALIKE = 0.85  # correlation at which a patch is still the same patch
+INLIER_PIXELS, INLIER_SHARE, SURE_SHARE = 1.5, 0.2, 0.5
+
+
+def compose(outer: Affine, inner: Affine) -> Affine:
+    """The map that applies `inner`, then `outer`."""
+    result = outer[:, :2] @ inner
+    result[:, 2] += outer[:, 2]
+    return result
+
+
+def inverse(affine: Affine) -> Affine:
+    return np.asarray(cv2.invertAffineTransform(affine), np.float64)
+
+
+def mapped(affine: Affine, points: NDArray[np.floating]) -> NDArray[np.float64]:
+    return np.asarray(points @ affine[:, :2].T + affine[:, 2], np.float64)
+
+
+def displacement(affine: Affine, shape: tuple[int, ...]) -> float:
+    """How far, on average, the map moves four points spread over a picture."""
+    if affine is IDENTITY:
+        return 0.0
+    points = np.array([(0.2, 0.2), (0.8, 0.2), (0.2, 0.8), (0.8, 0.8)]) * shape[::-1]
+    return float(np.hypot(*(mapped(affine, points) - points).T).mean())
+
+
+def likeness(luma: Bytes, other: Bytes) -> float:
+    """The correlation of two pictures' coarse layouts."""
+    a, b = (cv2.resize(picture, (16, 12), interpolation=cv2.INTER_AREA).ravel().astype(f32) for picture in (luma, other))
+    a, b = a - a.mean(), b - b.mean()
+    return float((a @ b + a.size) / np.sqrt((a @ a + a.size) * (b @ b + b.size)))
+
+
+def search_view(luma: Bytes) -> Bytes:
+    """The picture at half size and without its lighting, which Lucas and Kanade's method would take for motion."""
+    half = cv2.resize(luma, None, fx=0.5, fy=0.5)
+    return np.asarray(cv2.addWeighted(half, 1, cv2.blur(half, (LIGHTING, LIGHTING)), -1, 128), np.uint8)
+
+
+def unrest(view: Bytes, other: Bytes) -> float:
+    """How much the calmest quarter of two search views differs, against its own texture.
+
+    Near 0 if the camera stayed put, however much moves before it; about 1 for unrelated pictures.
+    """
+    height, width = (side // CELLS * CELLS for side in view.shape)
+    if not height or not width:
+        return 0.0
+    a, b = (picture[:height, :width].astype(f32) - 128 for picture in (view, other))
+    aa, bb, ab = (cv2.resize(p, (CELLS, CELLS), interpolation=cv2.INTER_AREA) for p in (a * a, b * b, a * b))
+    textured = np.minimum(aa, bb) > FLAT
+    if textured.sum() < FEWEST:
+        return 0.0
+    return 1 - float(np.percentile((ab / np.sqrt(aa * bb + 1e-6))[textured], 75))
+
+
+class Fit(NamedTuple):
+    affine: Affine
+    share: float  # of the landmarks that obey it
+
+
+class Landmarks:
+    """Corners of a key picture, spread over all of it."""
+
+    def __init__(self, luma: Bytes) -> None:
+        self.view = search_view(luma)
+        smooth = cv2.GaussianBlur(luma.astype(f32), (3, 3), 0)
+        strength = cv2.cornerMinEigenVal(smooth, 2 * RADIUS + 1) / 4  # OpenCV's slopes are doubled
+        rim = 2 * RADIUS
+        cell_height, cell_width = (max(0, side - 2 * rim) // CELLS for side in luma.shape)
+        x = y = np.zeros(0, int)
+        if cell_height and cell_width:
+            cells = strength[rim : rim + CELLS * cell_height, rim : rim + CELLS * cell_width]
+            cells = cells.reshape(CELLS, cell_height, CELLS, cell_width).swapaxes(1, 2).reshape(CELLS, CELLS, -1)
+            row, column = np.nonzero(cells.max(2) > WEAKEST)
+            y, x = np.divmod(cells.argmax(2)[row, column], cell_width)
+            x, y = x + rim + column * cell_width, y + rim + row * cell_height
+        self.points = np.column_stack([x, y]).astype(f32)
+        width, offsets = luma.shape[1], np.arange(-RADIUS, RADIUS + 1)
+        self._pixels = (y * width + x)[:, None] + (offsets[:, None] * width + offsets).ravel()
+        flat = luma.ravel().astype(f32)
+        patches = flat[self._pixels] - flat[self._pixels].mean(1, keepdims=True) if len(x) else flat[self._pixels]
+        slopes = [(flat[self._pixels + step] - flat[self._pixels - step]) / 2 for step in (1, width)]
+        # Least squares for shift, gain and offset is one fixed matrix for each patch.
+        solver = np.linalg.pinv(np.stack([*slopes, patches, np.ones_like(patches)], 2))
+        unit = patches / (np.linalg.norm(patches, axis=1, keepdims=True) + 1e-6)
+        self._readers = np.concatenate([solver[:, :3], unit[:, None]], 1)
+
+    @property
+    def enough(self) -> bool:
+        return len(self.points) >= FEWEST
+
+    def still_share(self, luma: Bytes) -> float:
+        """The share of landmarks that are just where they were, whatever the lighting."""
+        patches = luma.ravel().take(self._pixels).astype(f32)
+        patches -= patches.mean(1, keepdims=True)
+        dx, dy, gain, match = (self._readers @ patches[:, :, None])[:, :, 0].T
+        alike = match > ALIKE * np.sqrt(np.einsum("ij,ij->i", patches, patches))
+        return np.count_nonzero(alike & (np.hypot(dx, dy) < STILL_PIXELS * gain)) / len(patches)
+
+    def locate(self, luma: Bytes, guess: Affine) -> Affine | None:
+        """The map from the key picture to `luma`: IDENTITY itself if the camera is still, None if none fits."""
+        if not self.enough or self.still_share(luma) >= STILL_SHARE:
+            return IDENTITY
+        view = search_view(luma)
+        if (fit := self._find(view, guess)) is None:
+            return None
+        # Traffic or waves can agree on a motion too. The camera's must also explain the picture better.
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        back = cv2.warpAffine(view, fit.affine * [1, 1, 0.5], view.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
+        moved, unmoved = (cv2.mean(np.minimum(cv2.absdiff(v, self.view), OUTLIER))[0] for v in (back, view))
+        needed = BETTER if guess is IDENTITY else STILL_BETTER
+        distance = displacement(fit.affine, luma.shape)
+        if moved < needed * unmoved and distance > STILL_PIXELS:
+            return fit.affine
+        return IDENTITY if distance < 2 * INLIER_PIXELS else None
+
+    def _find(self, view: Bytes, guess: Affine) -> Fit | None:
+        fit = self._follow(view, guess)
+        if fit is None or fit.share < SURE_SHARE:
+            # A jolt can throw the picture further than the pyramid reaches. Correlation has no such limit.
+            small = [cv2.pyrDown(picture).astype(f32) - 128 for picture in (self.view, view)]
+            shift, _ = cv2.phaseCorrelate(*small)
+            if np.hypot(*(4 * np.array(shift) - guess[:, 2])) > WINDOW / 2:
+                other = self._follow(view, np.column_stack([np.eye(2), 4 * np.array(shift)]))
+                fit = other if fit is None or (other and other.share > fit.share) else fit
+        return fit
+
+    def _follow(self, view: Bytes, guess: Affine) -> Fit | None:
+        found, followed, _ = cv2.calcOpticalFlowPyrLK(
+            self.view,
+            view,
+            (self.points - 0.5) / 2,
+            (mapped(guess, self.points).astype(f32) - 0.5) / 2,
+            winSize=(WINDOW, WINDOW),
+            maxLevel=2,
+            criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03),
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        )
+        good = followed.ravel() == 1
+        if good.sum() < FEWEST:
+            return None
+        affine, inliers = cv2.estimateAffine2D(
+            self.points[good], found[good] * 2 + 0.5, ransacReprojThreshold=INLIER_PIXELS, maxIters=150
+        )
+        count = 0 if affine is None else int(inliers.sum())
+        if count < max(FEWEST, INLIER_SHARE * len(self.points)):
+            return None
+        return Fit(np.asarray(affine, np.float64), count / len(self.points))

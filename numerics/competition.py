@@ -1,0 +1,213 @@
+"""Objects competing with the background and with each other for pixels, each on its own window."""
+
+import numpy as np
+
+from isoline.numerics.compiled import HALF, ONE, ZERO, Bytes, Floats, Ints, clamp, f32, helper, kernel
+from isoline.numerics.levelset import LIMIT, distance_outside, evolve
+from isoline.numerics.parzen import histograms, look_up, parzen_energy
+from isoline.numerics.template import COLOUR, PHI, SHAPE, overlap
+
+COLOUR_WEIGHT, MOST_COLOUR = f32(0.4), f32(2.0)  # of the Parzen log-ratio, and its limit in nats
+SHAPE_WEIGHT = f32(1.0)  # nats for a pixel surely inside the remembered shape
+STRAY_COST = f32(0.1)  # nats for each pixel of distance from the predicted shape
+RIVAL_COLOUR, RIVAL_SHAPE, RIVAL_STRAY, RIVAL_MATCH = f32(0.7), f32(1.5), f32(0.7), f32(2.0)
+MATCH_LEVELS = f32(30.0)
+SMOOTHNESS = f32(1.5)  # alpha: nats for each pixel of outline where there is no edge
+EDGE_LEVELS = f32(30.0)  # the slope, over two pixels, that halves it
+STEPS, STEP_TIME = 6, f32(3.0)
+CARRIED, HEAD_START = f32(0.2), f32(0.5)
+NO_CLAIM = f32(-1e4)
+
+
+@kernel
+def window_of(images: Bytes, left: int, top: int, width: int, height: int) -> Bytes:
+    """A copy of a window of the channels, with 0 where it leaves the picture."""
+    out = np.zeros((len(images), height, width), np.uint8)
+    first_x, last_x = overlap(left, width, images.shape[2])
+    first_y, last_y = overlap(top, height, images.shape[1])
+    for c in range(len(images)):
+        for y in range(first_y, last_y):
+            source, target = images[c, y + top, first_x + left :], out[c, y, first_x:]
+            for x in range(last_x - first_x):
+                target[x] = source[x]
+    return out
+
+
+@kernel
+def reserve(template: Floats, left: int, top: int, reach: float, owners: Ints, label: int) -> Floats:
+    """Start the level set from the whole remembered shape, and mark what is within reach of it in `owners`.
+
+    Returns each pixel's distance from that shape.
+    """
+    _, height, width = template.shape
+    for y in range(height):
+        for x in range(width):
+            template[PHI, y, x] = max(template[PHI, y, x], (template[SHAPE, y, x] - HALF) * (LIMIT + LIMIT))
+    distance = distance_outside(template[PHI])
+    first_x, last_x = overlap(left, width, owners.shape[1])
+    first_y, last_y = overlap(top, height, owners.shape[0])
+    for y in range(first_y, last_y):
+        far, owner = distance[y, first_x:], owners[y + top, first_x + left :]
+        for x in range(last_x - first_x):
+            owner[x] = label if (far[x] <= f32(reach)) & ((owner[x] == 0) | (far[x] == ZERO)) else owner[x]
+    return distance
+
+
+@kernel
+def claim(
+    template: Floats,
+    left: int,
+    top: int,
+    distance: Floats,
+    limit: float,
+    counts: Floats,
+    codes: Bytes,
+    planes: Bytes,
+    evidence: Floats,
+    bids: Floats,
+) -> Floats:
+    """An object's gain over the background, and its bid against other objects: 2 x height x width.
+
+    `counts` are the object's histograms of `codes`, which are compared with those of its surroundings.
+    `bids` (2 x the picture) keeps the best and second-best bid for every pixel.
+    """
+    height, width = distance.shape
+    out = np.full((2, height, width), NO_CLAIM, np.float32)
+    first_x, last_x = overlap(left, width, evidence.shape[1])
+    first_y, last_y = overlap(top, height, evidence.shape[0])
+    outside, reach = np.zeros((height, width), np.float32), f32(limit)
+    for y in range(first_y, last_y, 2):
+        far, weight, odds = distance[y, first_x:], outside[y, first_x:], evidence[y + top, first_x + left :]
+        for x in range(last_x - first_x):
+            weight[x] = ONE if (odds[x] < ZERO) & (far[x] > ONE) else ZERO
+    features, colours = window_of(codes, left, top, width, height), window_of(planes, left, top, width, height)
+    own = look_up(features, parzen_energy(counts))
+    around = look_up(features, parzen_energy(histograms(features, outside)))
+    for y in range(first_y, last_y):
+        gain, bid, shape, far = out[0, y], out[1, y], template[SHAPE, y], distance[y]
+        for x in range(width):
+            colour = clamp(COLOUR_WEIGHT * (around[y, x] - own[y, x]), -MOST_COLOUR, MOST_COLOUR)
+            gain[x] = colour + SHAPE_WEIGHT * shape[x] - STRAY_COST * far[x] if far[x] <= reach else NO_CLAIM
+        for x in range(width):
+            apart = abs(f32(colours[0, y, x]) - template[COLOUR, y, x])
+            apart += abs(f32(colours[1, y, x]) - template[COLOUR + 1, y, x]) * f32(2)
+            apart += abs(f32(colours[2, y, x]) - template[COLOUR + 2, y, x]) * f32(2)
+            match = RIVAL_SHAPE + RIVAL_MATCH * (HALF - min(apart / MATCH_LEVELS, ONE))
+            offer = shape[x] * match - RIVAL_COLOUR * own[y, x] - RIVAL_STRAY * far[x]
+            bid[x] = offer if far[x] <= reach else NO_CLAIM
+        odds, best = evidence[y + top, first_x + left :], bids[0, y + top, first_x + left :]
+        second, offers, gains = bids[1, y + top, first_x + left :], bid[first_x:], gain[first_x:]
+        for x in range(last_x - first_x):
+            gains[x] += odds[x]
+            second[x], best[x] = max(second[x], min(best[x], offers[x])), max(best[x], offers[x])
+        for x in range(first_x):
+            gain[x] = NO_CLAIM
+        for x in range(last_x, width):
+            gain[x] = NO_CLAIM
+    return out
+
+
+@kernel
+def _forces(claims: Floats, left: int, top: int, planes: Bytes, bids: Floats) -> Floats:
+    """The force and the stiffness under which an object's level set evolves: 2 x height x width.
+
+    Departure from Eq. 30 of Brox et al.: there a neighbour's region costs e_k whatever it looks like, so both
+    contours can only retreat. Here it costs e_k - e_l, so the better explanation advances. The stiffness is
+    the geodesic edge function of Paragios and Deriche.
+    """
+    _, height, width = claims.shape
+    out, colours = np.empty_like(claims), window_of(planes[:1], left, top, width, height)
+    first_x, last_x = overlap(left, width, bids.shape[2])
+    first_y, last_y = overlap(top, height, bids.shape[1])
+    for y in range(height):
+        force, stiffness, below = out[0, y], out[1, y], min(y + 1, height - 1)
+        for x in range(width):
+            force[x] = max(claims[0, y, x], f32(-8))
+        for x in range(width - 1):
+            here = f32(colours[0, y, x])
+            slope = abs(f32(colours[0, y, x + 1]) - here) + abs(f32(colours[0, below, x]) - here)
+            stiffness[x] = SMOOTHNESS / (ONE + slope / EDGE_LEVELS)
+        stiffness[width - 1] = SMOOTHNESS
+        if first_y <= y < last_y:
+            best, second = bids[0, y + top, first_x + left :], bids[1, y + top, first_x + left :]
+            offers, pushes = claims[1, y, first_x:], force[first_x:]
+            for x in range(last_x - first_x):
+                lead = offers[x] - (second[x] if offers[x] >= best[x] else best[x])
+                pushes[x] = max(min(pushes[x], lead), f32(-8))
+    return out
+
+
+@helper
+def _contrast(images: np.ndarray, y0: int, x0: int, y1: int, x1: int) -> np.float32:
+    total = ZERO
+    for c in range(3):
+        total += abs(f32(images[c, y0, x0]) - f32(images[c, y1, x1]))
+    return total
+
+
+@kernel
+def settle(template: Floats, left: int, top: int, claims: Floats, bids: Floats, planes: Bytes) -> None:
+    """Evolve the template's level set, in place."""
+    pushes = _forces(claims, left, top, planes, bids)
+    for y in range(template.shape[1]):
+        for x in range(template.shape[2]):
+            template[PHI, y, x] = clamp(CARRIED * template[PHI, y, x] + HEAD_START * pushes[0, y, x], -LIMIT, LIMIT)
+    phi = evolve(template[PHI], pushes[0], pushes[1], STEP_TIME, STEPS, False)
+    for y in range(phi.shape[0]):
+        for x in range(phi.shape[1]):
+            template[PHI, y, x] = phi[y, x]
+
+
+@kernel
+def occupy(
+    template: Floats,
+    left: int,
+    top: int,
+    labels: Ints,
+    label: int,
+    evidence: Floats,
+    changes: Floats,
+    planes: Bytes,
+    model: Floats,
+) -> tuple[float, float, float, float, float]:
+    """Take the free pixels inside the level set in `labels`, and push it out of the rest.
+
+    Returns their count; their mean evidence; the share of them that `changes` marks; and the mean contrast
+    across the outline, in the picture and in the background model.
+    """
+    phi = template[PHI]
+    height, width = phi.shape
+    rows, columns = labels.shape
+    area = support = moving = rim = seen = known = ZERO
+    for y in range(height):
+        for x in range(width):
+            if phi[y, x] <= ZERO:
+                if not (0 <= y + top < rows and 0 <= x + left < columns):
+                    phi[y, x] = -LIMIT
+                continue
+            at_x, at_y = x + left, y + top
+            if not (0 <= at_y < rows and 0 <= at_x < columns) or labels[at_y, at_x]:
+                phi[y, x] = -phi[y, x]
+                continue
+            labels[at_y, at_x] = label
+            area, support = area + ONE, support + evidence[at_y, at_x]
+            moving += ONE if changes[at_y, at_x] > ZERO else ZERO
+            if 0 < x < width - 1 and 0 < y < height - 1 and 1 < at_x < columns - 2 and 1 < at_y < rows - 2:
+                dx = int(phi[y, x + 1] <= ZERO) - int(phi[y, x - 1] <= ZERO)
+                dy = int(phi[y + 1, x] <= ZERO) - int(phi[y - 1, x] <= ZERO)
+                if dx or dy:
+                    rim += ONE
+                    seen += _contrast(planes, at_y - 2 * dy, at_x - 2 * dx, at_y + 2 * dy, at_x + 2 * dx)
+                    known += _contrast(model, at_y - 2 * dy, at_x - 2 * dx, at_y + 2 * dy, at_x + 2 * dx)
+    count, rim = max(area, ONE), max(rim, ONE)
+    return float(area), float(support / count), float(moving / count), float(seen / rim), float(known / rim)
+
+
+@kernel
+def absorb(counts: Floats, template: Floats, left: int, top: int, codes: Bytes, rate: float) -> None:
+    """Blend the histograms of what is visible into `counts`, in place."""
+    _, height, width = template.shape
+    seen = histograms(window_of(codes, left, top, width, height), template[PHI])
+    for c in range(len(counts)):
+        for i in range(counts.shape[1]):
+            counts[c, i] += f32(rate) * (seen[c, i] - counts[c, i])

@@ -1,0 +1,89 @@
+"""How the light has changed since a reference was learnt."""
+
+import numpy as np
+
+from isoline.numerics.compiled import ONE, Bytes, Floats, clamp, f32, helper, kernel
+from isoline.numerics.reference import BLACK
+
+CELL = 8  # pixels between samples
+REACH = 4  # cells each way over which a local gain is voted on
+BINS, PER_OCTAVE = 128, 32  # of the log ratio
+FURTHEST = 12  # bins from the overall gain past which a sample is taken for an object
+TRUST = 12  # votes for the overall gain in every neighbourhood, so that it prevails inside large objects
+
+
+@helper
+def _median(votes: np.ndarray, total: int) -> float:
+    """The interpolated median bin of a histogram."""
+    seen = 0
+    for i in range(len(votes)):
+        if 2 * (seen + votes[i]) > total:
+            return float(i - 0.5 + (total / 2 - seen) / votes[i])
+        seen += votes[i]
+    return len(votes) / 2
+
+
+@kernel
+def lighting(planes: Bytes, model: Floats, occupied: Bytes) -> tuple[Floats, Floats]:
+    """A coarse map of the luma gain, and the overall shift of U and V. `occupied` pixels do not vote.
+
+    Medians over wide neighbourhoods follow clouds and lamps, and pass over anything smaller.
+    """
+    _, height, width = planes.shape
+    rows, columns = max(1, height // CELL), max(1, width // CELL)
+    bins = np.empty((rows, columns), np.int32)
+    votes, total = np.zeros((3, BINS), np.int32), 0
+    for row in range(rows):
+        for column in range(columns):
+            y, x = (2 * row + 1) * height // (2 * rows), (2 * column + 1) * width // (2 * columns)
+            bins[row, column] = -1
+            if not occupied[y, x]:
+                ratio = max(f32(planes[0, y, x]) - BLACK, ONE) / max(model[0, y, x] - BLACK, ONE)
+                bins[row, column] = int(clamp(np.log2(ratio) * PER_OCTAVE + BINS / 2 + 0.5, 0, BINS - 1))
+                votes[0, bins[row, column]] += 1
+                for c in range(1, 3):
+                    votes[c, int(clamp(planes[c, y, x] - model[c, y, x] + BINS / 2 + 0.5, 0, BINS - 1))] += 1
+                total += 1
+    overall = int(_median(votes[0], total) + 0.5)
+    tint = np.empty(2, np.float32)
+    for c in range(2):
+        tint[c] = _median(votes[c + 1], total) - BINS / 2
+    gain, near = np.empty((rows, columns), np.float32), votes[0]
+    for row in range(rows):
+        for i in range(BINS):
+            near[i] = TRUST if i == overall else 0
+        count, middle, below = TRUST, overall, 0
+        for column in range(-REACH, columns):
+            for edge, change in ((column + REACH, 1), (column - REACH - 1, -1)):
+                if 0 <= edge < columns:
+                    for other in range(max(0, row - REACH), min(rows, row + REACH + 1)):
+                        value = bins[other, edge]
+                        if value >= 0 and abs(value - overall) <= FURTHEST:
+                            near[value] += change
+                            count += change
+                            below += change * (value < middle)
+            while 2 * below > count:
+                middle -= 1
+                below -= near[middle]
+            while 2 * (below + near[middle]) <= count:
+                below += near[middle]
+                middle += 1
+            if column >= 0:
+                level = middle - 0.5 + (count / 2 - below) / near[middle]
+                gain[row, column] = np.exp2((level - BINS / 2) / PER_OCTAVE)
+    return gain, tint
+
+
+def relight(model: Floats, planes: Bytes, occupied: Bytes) -> None:
+    """Take the picture as the reference, in place, after a change of light that no gain describes.
+
+    Behind objects, each old level becomes what that level has become elsewhere.
+    """
+    free = occupied == 0
+    for mean, plane in zip(model[:3], planes, strict=True):
+        levels = (mean / 4).astype(np.intp)
+        counts = np.bincount(levels[free])
+        known = np.flatnonzero(counts)
+        if len(known):
+            was, now = (np.bincount(levels[free], values[free])[known] / counts[known] for values in (mean, plane))
+            mean[:] = np.where(free, plane, np.interp(mean, was, now))

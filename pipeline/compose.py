@@ -1,0 +1,172 @@
+"""Joining sources, stages and sinks with `|`."""
+
+import atexit
+import weakref
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+from isoline.pipeline.errors import ChainError
+from isoline.pipeline.frame import Frame
+from isoline.pipeline.links import Frames, Link, check_order
+from isoline.pipeline.sink import FunctionSink, Sink, sink_link
+from isoline.pipeline.stream import Stream
+from isoline.pipeline.threads import prefetch
+
+NEW_THREAD = Link("(wait for thread)", prefetch, provides=(), role="thread")
+
+
+class Source:
+    """A description of where frames come from. It opens nothing until `frames` is pulled."""
+
+    provides: tuple[type, ...] = ()
+
+    def describe(self, stream: Stream) -> None:
+        """Set `stream.source` and `stream.inputs`, without opening the source."""
+
+    def frames(self, stream: Stream) -> Iterator[Frame]:
+        raise NotImplementedError
+
+    def samples(self, stream: Stream) -> Iterator[Frame] | None:
+        """A bounded number of frames spread over the start, or None if it cannot be read twice."""
+        return None
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Stages with no source. It is itself a stage: call it on frames, or join it with `|`."""
+
+    links: tuple[Link, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)  # recorded in the log's header
+
+    def __or__(self, other: "StageLike") -> "Chain":
+        after = as_chain(other)
+        return Chain(self.links + after.links, {**self.settings, **after.settings})
+
+    def __ror__(self, other: "StageLike") -> "Chain":
+        return as_chain(other) | self
+
+    def __call__(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        check_order(self.links, unknown=True)
+        first = frames if isinstance(frames, Frames) else Frames("input", lambda: frames)
+        last = reduce(Frames.then, self.links, first)
+        try:
+            yield from last
+        finally:
+            last.close()
+
+    def __str__(self) -> str:
+        return "\n".join(_lines(self.links))
+
+
+StageLike = Chain | Sink | Callable[..., Iterable[Frame]]
+
+
+def as_chain(stage: StageLike) -> Chain:
+    if isinstance(stage, Chain):
+        return stage
+    if isinstance(stage, Sink):
+        return Chain((sink_link(stage),))
+    if with_defaults := getattr(stage, "with_defaults", None):
+        return as_chain(with_defaults())
+    if not callable(stage):
+        raise ChainError(f"a stage is a generator function or a sink, not {type(stage).__name__}")
+    return Chain((Link(getattr(stage, "__name__", type(stage).__name__), stage),))
+
+
+def threaded(stages: StageLike) -> Chain:
+    """Run stages in a thread of their own, with a bounded queue on each side."""
+    return Chain((NEW_THREAD,)) | stages | Chain((NEW_THREAD,))
+
+
+def _lines(links: Sequence[Link]) -> Iterator[str]:
+    for place, link in enumerate(links):
+        if link.role != "thread":
+            provides = ", ".join(kind.__name__ for kind in link.provides or ())
+            yield f"| {link.name}" + (f"  -> {provides}" if provides else "")
+        elif not place or links[place - 1].role != "thread":
+            yield "~ next thread"
+        for branch in link.branches:
+            for number, line in enumerate(_lines(branch)):
+                yield ("|   " if number else "|-> ") + line
+
+
+# A loop left early may leave its iterator alive. Its sinks must close while threads still run.
+_running: weakref.WeakSet[Generator[Frame, None, None]] = weakref.WeakSet()
+
+
+@atexit.register
+def _close_running() -> None:
+    for run in list(_running):
+        if not run.gi_running:  # type: ignore[attr-defined]
+            run.close()
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A source and its stages. It only describes the work: each loop over it is a fresh run."""
+
+    source: Source
+    chain: Chain = field(default_factory=Chain)
+
+    def __or__(self, other: StageLike) -> "Pipeline":
+        return Pipeline(self.source, self.chain | other)
+
+    def __str__(self) -> str:
+        stream = Stream()
+        self.source.describe(stream)
+        return "\n".join([f"read {stream.source}", *_lines(self.chain.links)])
+
+    def __iter__(self) -> Generator[Frame, None, None]:
+        return self._begin(Stream())
+
+    def run(self, *sinks: Sink | Callable[[Frame], object], stream: Stream | None = None) -> Stream:
+        """Pull every frame into the sinks, and return the run's record.
+
+        Pass a new `Stream` to watch the run, or to stop it, from another thread.
+        """
+        stream = stream or Stream()
+        group = [sink if isinstance(sink, Sink) else FunctionSink(sink) for sink in sinks]
+        whole = self | Chain((sink_link(*group),)) if group else self
+        frames = whole._begin(stream)
+        try:
+            deque(frames, maxlen=0)
+        finally:
+            frames.close()
+        return stream
+
+    def _begin(self, stream: Stream) -> Generator[Frame, None, None]:
+        run = self._frames(stream)
+        _running.add(run)
+        return run
+
+    def _samples(self) -> Frames | None:
+        stream = Stream(sampling=True)
+        self.source.describe(stream)
+        samples = self.source.samples(stream)
+        return None if samples is None else Frames("read", lambda: samples)
+
+    def _frames(self, stream: Stream) -> Generator[Frame, None, None]:
+        links = self.chain.links
+        check_order(links, self.source.provides)
+        self.source.describe(stream)
+        stream.settings |= self.chain.settings
+        for link in links:
+            if link.prepare:
+                link.prepare(stream)
+        frames = Frames("read", lambda: self.source.frames(stream), sample=self._samples)
+        for link in links:
+            if link.role != "thread" or frames.name != link.name:
+                frames = frames.then(link)
+        with stream.resources:
+            try:
+                for frame in frames:  # noqa: UP028 - `yield from` would close the chain before the stop below
+                    yield frame
+            finally:
+                stream.stop()
+                frames.close()
+                for name, seconds in frames.own_seconds():
+                    if name != NEW_THREAD.name:
+                        stream.seconds[name] = stream.seconds.get(name, 0.0) + seconds

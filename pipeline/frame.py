@@ -1,0 +1,110 @@
+"""The record that flows from stage to stage."""
+
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from isoline.pipeline.errors import ChainError
+from isoline.pipeline.objects import Points, TrackedObject
+from isoline.pipeline.picture import Picture, Pixels
+from isoline.pipeline.stream import Stream
+
+T = TypeVar("T")
+
+# The first stage declared to provide each kind of data, so that errors can name it.
+PROVIDERS: dict[type, str] = {TrackedObject: "track_objects"}
+
+_NOTHING: Mapping[type, Any] = MappingProxyType({})
+
+
+def missing(kind: type) -> str:
+    """Say how to get a kind of data onto the frame."""
+    return f"{kind.__name__}: put {PROVIDERS.get(kind, 'a stage that provides it')} earlier in the chain"
+
+
+class View(NamedTuple):
+    """The part of the source that a picture shows, measured from the source's top-left corner."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+class Frame:
+    """One picture and what is known about it. Frames never change: `replace` and `add` return copies."""
+
+    __slots__ = ("data", "index", "objects", "picture", "stream", "time", "view")
+
+    def __init__(
+        self,
+        index: int,
+        time: float,
+        picture: Picture,
+        stream: Stream,
+        objects: tuple[TrackedObject, ...] = (),
+        data: Mapping[type, Any] = _NOTHING,
+        view: View | None = None,
+    ) -> None:
+        self.index = index  # in the source, from 0, so it skips where frames were dropped
+        self.time = time  # seconds after the first frame
+        self.picture = picture
+        self.stream = stream
+        self.objects = objects
+        self.data = data
+        self.view = view or View(0, 0, *stream.size)
+
+    def __repr__(self) -> str:
+        return f"Frame(index={self.index}, time={self.time:.3f}, objects={len(self.objects)})"
+
+    @property
+    def image(self) -> Pixels:
+        """The picture as a read-only BGR array."""
+        return self.picture.bgr
+
+    def replace(
+        self,
+        *,
+        image: Pixels | Picture | None = None,
+        objects: Iterable[TrackedObject] | None = None,
+        view: View | None = None,
+    ) -> "Frame":
+        """A copy with changes. A new image of any size shows the same part of the source unless `view` is given."""
+        if image is None:
+            image = self.picture
+        elif not isinstance(image, Picture):
+            image = Picture(image, self.picture.colour)
+        kept = self.objects if objects is None else tuple(objects)
+        return Frame(self.index, self.time, image, self.stream, kept, self.data, view or self.view)
+
+    def add(self, *values: object) -> "Frame":
+        """A copy that carries each value under its type."""
+        data = {**self.data, **{type(value): value for value in values}}
+        return Frame(self.index, self.time, self.picture, self.stream, self.objects, data, self.view)
+
+    def get(self, kind: type[T]) -> T | None:
+        return self.data.get(kind)
+
+    def __contains__(self, kind: type) -> bool:
+        return kind in self.data
+
+    def __getitem__(self, kind: type[T]) -> T:
+        value = self.get(kind)
+        if value is None:
+            raise ChainError(f"frame {self.index} has no {missing(kind)}")
+        return value
+
+    @property
+    def pixel_size(self) -> tuple[float, float]:
+        """The width and height of one of the picture's pixels, in source pixels."""
+        return self.view.width / self.picture.size[0], self.view.height / self.picture.size[1]
+
+    def to_source(self, points: Any) -> Points:
+        """Convert (x, y) on this frame's picture to source pixels."""
+        return np.asarray((np.asarray(points) + 0.5) * self.pixel_size + self.view[:2] - 0.5, np.float32)
+
+    def to_picture(self, points: Any) -> Points:
+        """Convert (x, y) in source pixels to this frame's picture."""
+        return np.asarray((np.asarray(points) + 0.5 - self.view[:2]) / self.pixel_size - 0.5, np.float32)

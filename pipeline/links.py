@@ -1,0 +1,122 @@
+"""The links of a chain, and the iterator that joins one running link to the next."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Literal
+
+from isoline.pipeline.errors import ChainError, IsolineError, StageError
+from isoline.pipeline.frame import Frame, missing
+from isoline.pipeline.stream import Stream
+
+
+@dataclass(frozen=True)
+class Link:
+    """One stage with its options bound."""
+
+    name: str
+    run: Callable[["Frames"], Iterable[Frame]]
+    needs: tuple[type, ...] = ()
+    provides: tuple[type, ...] | None = None  # None: not declared, so it may provide anything
+    role: Literal["stage", "thread", "sinks", "opens loop", "closes loop"] = "stage"
+    prepare: Callable[[Stream], None] | None = None  # called before the source opens
+    branches: tuple[tuple["Link", ...], ...] = ()
+
+
+def check_order(links: Sequence[Link], provided: Iterable[type] = (), unknown: bool = False) -> None:
+    """Refuse a chain in which a stage lacks what it needs, or a thread cuts a feedback loop."""
+    have = set(provided)
+    for place, link in enumerate(links):
+        later = links[place + 1 :]
+        for kind in link.needs:
+            comes_later = any(kind in (other.provides or ()) for other in later)
+            if kind not in have and (comes_later or not unknown):
+                raise ChainError(f"{link.name} needs {missing(kind)}")
+        roles = [other.role for other in later]
+        if link.role == "opens loop" and "closes loop" in roles:
+            end = roles.index("closes loop")
+            if "thread" in roles[:end]:
+                raise ChainError(
+                    f"{link.name} learns from {later[end].name}, so they move to a thread only together"
+                )
+        for branch in link.branches:
+            check_order(branch, have, unknown)
+        have.update(link.provides or ())
+        unknown |= link.provides is None
+
+
+class Frames(Iterator[Frame]):
+    """What a stage is handed: the frames of the link before it. Names failures and keeps time."""
+
+    def __init__(
+        self,
+        name: str,
+        start: Callable[[], Iterable[Frame]],
+        upstream: "Frames | None" = None,
+        sample: "Callable[[], Frames | None] | None" = None,
+    ) -> None:
+        self.name = name
+        self.upstream = upstream
+        self.index: int | None = None  # of the last frame handed on
+        self.seconds = 0.0  # spent here and upstream
+        self._start, self._sample = start, sample
+        self._frames: Iterator[Frame] | None = None
+        self._ended = False
+
+    def then(self, link: Link) -> "Frames":
+        """These frames after one more link."""
+
+        def sample() -> Frames | None:
+            samples = self.look_ahead()
+            return samples.then(link) if samples and link.role not in ("thread", "sinks") else samples
+
+        return Frames(link.name, lambda: link.run(self), self, sample)
+
+    def look_ahead(self) -> "Frames | None":
+        """A second, short pass over samples of the source through the same stages, if it can be read twice."""
+        return self._sample() if self._sample else None
+
+    @property
+    def finished(self) -> bool:
+        """Whether every link up to here ran to its end."""
+        return self._ended and (self.upstream is None or self.upstream.finished)
+
+    def __next__(self) -> Frame:
+        began = perf_counter()
+        try:
+            if self._frames is None:
+                self._frames = iter(self._start())
+            frame = next(self._frames)
+            if not isinstance(frame, Frame):
+                raise TypeError(f"a stage yields frames, not {type(frame).__name__}")
+        except StopIteration:
+            self._ended = True
+            raise
+        except IsolineError:
+            raise
+        except Exception as error:
+            raise StageError.caused_by(error, self.name, self._failing_index()) from error
+        finally:
+            self.seconds += perf_counter() - began
+        self.index = frame.index
+        return frame
+
+    def _failing_index(self) -> int | None:
+        if self.upstream is not None:
+            return self.upstream.index
+        return None if self.index is None else self.index + 1
+
+    def close(self) -> None:
+        """Finalise this link, then those before it."""
+        try:
+            if close := getattr(self._frames, "close", None):
+                close()
+        finally:
+            if self.upstream is not None:
+                self.upstream.close()
+
+    def own_seconds(self) -> list[tuple[str, float]]:
+        """The time of each link up to here, without the time it waited for the one before."""
+        if self.upstream is None:
+            return [(self.name, self.seconds)]
+        return [*self.upstream.own_seconds(), (self.name, self.seconds - self.upstream.seconds)]

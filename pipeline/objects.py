@@ -1,0 +1,104 @@
+"""A tracked object as users see it, and its form in the contour log."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Points = NDArray[np.float32]
+Box = tuple[float, float, float, float]
+State = Literal["moving", "resting", "partly hidden"]
+
+
+class Contour(NamedTuple):
+    """One piece of an object. Each ring is n x 2 of (x, y), and does not repeat its first point."""
+
+    outer: Points
+    holes: tuple[Points, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TrackedObject:
+    """One object in one frame, in displayed source pixels. The top-left pixel's centre is (0, 0).
+
+    `box` is (x, y, width, height) round what is visible; `extent` also takes in parts that are hidden.
+    `velocity` is in pixels a second.
+    """
+
+    id: int
+    box: Box
+    centroid: tuple[float, float]
+    area: float
+    velocity: tuple[float, float]
+    contours: tuple[Contour, ...] = field(repr=False)
+    extent: Box
+    state: State = "moving"
+
+    @property
+    def rings(self) -> list[Points]:
+        """Every outer ring and hole."""
+        return [ring for outer, holes in self.contours for ring in (outer, *holes)]
+
+    def mask(self, size: tuple[int, int]) -> NDArray[np.bool_]:
+        """The pixels whose centres are inside, on a picture of (width, height)."""
+        out = np.zeros(size[::-1], bool)
+        fill(out, self.rings, True)
+        return out
+
+    def to_record(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "box": self.box,
+            "centroid": self.centroid,
+            "area": self.area,
+            "velocity": self.velocity,
+            "state": self.state,
+            "extent": self.extent,
+            "contours": [{"outer": outer, "holes": holes} for outer, holes in self.contours],
+        }
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "TrackedObject":
+        def ring(points: list[list[float]]) -> Points:
+            return np.array(points, np.float32).reshape(-1, 2)
+
+        return cls(
+            id=int(record["id"]),
+            box=tuple(record["box"]),
+            centroid=tuple(record["centroid"]),
+            area=record["area"],
+            velocity=tuple(record["velocity"]),
+            contours=tuple(Contour(ring(c["outer"]), tuple(map(ring, c["holes"]))) for c in record["contours"]),
+            extent=tuple(record.get("extent", record["box"])),
+            state=record.get("state", "moving"),
+        )
+
+
+def fill(image: NDArray[Any], rings: Iterable[Points], value: Any) -> None:
+    """Set the pixels whose centres are inside the rings, by the even-odd rule.
+
+    OpenCV's fillPoly also paints every pixel that the boundary touches, which fattens small objects.
+    """
+    rings = list(rings)
+    if not rings:
+        return
+    start = np.concatenate(rings).astype(np.float64)
+    end = np.concatenate([part for ring in rings for part in (ring[1:], ring[:1])]).astype(np.float64)
+    size = image.shape[1::-1]
+    left, top = np.ceil(start.min(0)).clip(0, size).astype(int)
+    right, bottom = np.ceil(start.max(0)).clip(0, size).astype(int)
+    if left == right or top == bottom:
+        return
+    first, last = np.ceil(np.sort([start[:, 1], end[:, 1]], 0)).clip(top, bottom).astype(int)
+    counts = last - first
+    edge = np.repeat(np.arange(len(start)), counts)
+    y = np.arange(len(edge)) + (first - counts.cumsum() + counts)[edge]
+    (x0, y0), (x1, y1) = start[edge].T, end[edge].T
+    x = np.ceil(x0 + (y - y0) * (x1 - x0) / (y1 - y0)).clip(left, right).astype(int)
+    # Every row has an even number of crossings, so in reading order they bound alternate runs.
+    width = right - left
+    runs = np.diff(np.sort((y - top) * width + x - left), prepend=0, append=(bottom - top) * width)
+    inside = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(-1, width)
+    image[top:bottom, left:right][inside] = value

@@ -1,0 +1,129 @@
+"""A frame's pixels: one read-only picture with lazy, cached views."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+# FFmpeg's codes for colour tags.
+_RGB, _UNSPECIFIED, _BT601, _FULL_RANGE = 0, 2, 6, 2
+
+_converters = threading.local()
+
+
+class Colour(NamedTuple):
+    """How YUV values become light, in FFmpeg's codes. Values always have limited range."""
+
+    matrix: int = _BT601
+    primaries: int = _UNSPECIFIED
+    transfer: int = _UNSPECIFIED
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame) -> "Colour":
+        has_no_matrix = frame.format.is_rgb or frame.format.has_palette or frame.colorspace == _RGB
+        return cls(_BT601 if has_no_matrix else frame.colorspace, frame.color_primaries, frame.color_trc)
+
+    def tag(self, target: av.VideoFrame | av.VideoCodecContext) -> None:
+        target.colorspace, target.color_primaries, target.color_trc = self
+
+
+def planes_of(frame: av.VideoFrame) -> list[Pixels]:
+    """Views of an 8-bit planar frame's memory."""
+    return [
+        np.frombuffer(p, np.uint8, p.height * p.line_size).reshape(p.height, -1)[:, : p.width]
+        for p in frame.planes
+    ]
+
+
+def yuv_frame(planes: Sequence[Pixels], colour: Colour) -> av.VideoFrame:
+    """A new 4:2:0 frame holding a copy of the planes."""
+    frame = av.VideoFrame(planes[0].shape[1], planes[0].shape[0], "yuv420p")
+    colour.tag(frame)
+    for target, plane in zip(planes_of(frame), planes, strict=True):
+        target[:] = plane
+    return frame
+
+
+def _convert(frame: av.VideoFrame, layout: str, matrix: int = _UNSPECIFIED) -> av.VideoFrame:
+    # Setting a converter up costs more than running it, so each thread keeps one for each layout.
+    converter: VideoReformatter = vars(_converters).setdefault(layout, VideoReformatter())
+    if layout == "bgr24":
+        return converter.reformat(frame, format=layout, threads=1)
+    to = {1: "ITU709", 4: "FCC", 7: "SMPTE240M", 9: "BT2020"}.get(matrix, "ITU601")
+    return converter.reformat(frame, format=layout, dst_colorspace=to, dst_color_range="MPEG", threads=1)
+
+
+def _read_only(array: Pixels) -> Pixels:
+    array.flags.writeable = False
+    return array
+
+
+def shrink(plane: Pixels, size: tuple[int, int], out: Pixels | None = None) -> Pixels:
+    """Resize without aliasing. Halving is OpenCV's only fast area filter, so it does most of the way."""
+    while plane.shape[1] > 2 * size[0] and plane.shape[0] > 2 * size[1]:
+        half = (plane.shape[1] + 1) // 2, (plane.shape[0] + 1) // 2
+        plane = np.asarray(cv2.resize(plane, half))
+    return np.asarray(cv2.resize(plane, size, dst=out))
+
+
+class Picture:
+    """Pixels that never change. To edit them, copy `bgr` and make a new picture."""
+
+    __slots__ = ("_bgr", "_frame", "_lock", "_planes", "colour", "size")
+
+    def __init__(self, pixels: av.VideoFrame | Pixels, colour: Colour | None = None) -> None:
+        """Take a decoded frame, or copy a BGR or grey uint8 array."""
+        self._frame: av.VideoFrame | None = None
+        self._bgr: Pixels | None = None
+        self._planes: list[Pixels] | None = None
+        self._lock = threading.Lock()  # PyAV edits a frame's tags while it converts it
+        if isinstance(pixels, av.VideoFrame):
+            self._frame = pixels
+            self.size: tuple[int, int] = pixels.width, pixels.height
+            self.colour: Colour = Colour.of(pixels)
+            return
+        if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
+            raise ValueError(f"a picture is a BGR or grey uint8 array, not {pixels.dtype} {pixels.shape}")
+        self._bgr = _read_only(np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels.copy())
+        self.size = pixels.shape[1], pixels.shape[0]
+        self.colour = colour or Colour()
+
+    def _as_frame(self) -> av.VideoFrame:
+        if self._frame is not None:
+            return self._frame
+        assert self._bgr is not None
+        return av.VideoFrame.from_ndarray(self._bgr, "bgr24")
+
+    @property
+    def bgr(self) -> Pixels:
+        """Height x width x 3."""
+        with self._lock:
+            if self._bgr is None:
+                converted = _convert(self._as_frame(), "bgr24").to_ndarray()
+                self._bgr = _read_only(np.ascontiguousarray(converted, np.uint8))
+            return self._bgr
+
+    @property
+    def planes(self) -> list[Pixels]:
+        """Y, U and V in limited range, the last two at half size. Usually the decoder's own memory."""
+        with self._lock:
+            if self._planes is None:
+                frame = self._as_frame()
+                if frame.format.name != "yuv420p" or frame.color_range == _FULL_RANGE:
+                    frame = _convert(frame, "yuv420p", self.colour.matrix)
+                self._planes = [_read_only(plane) for plane in planes_of(frame)]
+            return self._planes
+
+    def scaled(self, size: tuple[int, int]) -> Pixels:
+        """A new 3 x height x width array of Y, U and V."""
+        out = np.empty((3, size[1], size[0]), np.uint8)
+        for plane, target in zip(self.planes, out, strict=True):
+            shrink(plane, size, target)
+        return out

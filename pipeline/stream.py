@@ -1,0 +1,68 @@
+"""What belongs to a run rather than to any one frame."""
+
+import threading
+from collections import deque
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+
+DEFAULT_RATE = Fraction(25)
+
+
+class Sound(NamedTuple):
+    """One audio packet, as stored and as decoded. `time` is on the frames' clock."""
+
+    time: float
+    duration: float
+    data: bytes
+    decoded: list[av.AudioFrame]
+
+
+class Gap(NamedTuple):
+    """A span of seconds for which a live source was lost."""
+
+    start: float
+    end: float
+
+
+@dataclass(eq=False)
+class Stream:
+    """One run's source, shared by all its frames. The source fills it in before its first frame."""
+
+    source: str = ""  # safe to show: passwords and tokens are masked
+    inputs: list[Path] = field(default_factory=list)  # files that no sink may overwrite
+    settings: dict[str, Any] = field(default_factory=dict)
+    size: tuple[int, int] = (0, 0)
+    rate: Fraction = DEFAULT_RATE  # nominal; frames carry their real times
+    duration: float | None = None  # as the source declares it, so only good for progress bars
+    start: float = 0.0  # seconds of the source that were trimmed off before the first frame
+    live: bool = False
+    sampling: bool = False  # true in the short extra pass that looks ahead in a file
+    dropped: int = 0
+    damaged: int = 0
+    gaps: list[Gap] = field(default_factory=list)
+    audio: av.AudioStream | None = None
+    # Audio bypasses the stages, which may drop frames.
+    listeners: list[deque[Sound]] = field(default_factory=list)
+    stopping: threading.Event = field(default_factory=threading.Event)
+    interrupted: bool = False  # a finite source was stopped before its end
+    resources: ExitStack = field(default_factory=ExitStack)  # closed after every stage and sink
+    seconds: dict[str, float] = field(default_factory=dict)  # each stage's own time, once the run is over
+
+    def listen(self) -> deque[Sound]:
+        """A queue that will receive the audio. Ask before the source opens."""
+        self.listeners.append(deque())
+        return self.listeners[-1]
+
+    def stop(self) -> None:
+        """End the source now. Frames already read still reach the sinks. Safe from any thread."""
+        self.stopping.set()
+
+    @property
+    def intact(self) -> bool:
+        """Whether nothing of the input was damaged, lost or left unread."""
+        return not (self.damaged or self.gaps or self.interrupted)

@@ -1,0 +1,109 @@
+"""Guarding the files that sinks write: nothing is lost unless a run has really started."""
+
+import os
+from pathlib import Path
+from typing import IO, Any
+from weakref import WeakKeyDictionary
+
+from isoline.pipeline import Frame, OutputError, Sink, Stream
+
+StrPath = str | os.PathLike[str]
+
+# Every output of each run, so that two sinks cannot write one file.
+_claimed: WeakKeyDictionary[Stream, set[Path]] = WeakKeyDictionary()
+
+
+def check_output(path: Path, inputs: list[Path], overwrite: bool) -> None:
+    """Refuse a path that is an input, is taken or cannot be written."""
+    try:
+        if path.exists():
+            # samefile sees through links, case and any other spelling.
+            if any(source.exists() and path.samefile(source) for source in inputs):
+                raise OutputError(f"{path}: that is the input, which is never overwritten")
+            if path.is_dir():
+                raise OutputError(f"{path}: that is a folder")
+            if not overwrite:
+                raise OutputError(f"{path}: it exists already (--overwrite replaces it)")
+            if not os.access(path, os.W_OK):
+                raise OutputError(f"{path}: it is read-only")
+        elif not path.parent.is_dir():
+            raise OutputError(f"{path}: there is no folder {path.parent}")
+        elif not os.access(path.parent, os.W_OK):
+            raise OutputError(f"{path}: its folder is read-only")
+    except OSError as error:
+        raise OutputError(f"{path}: {error.strerror}") from None
+
+
+class Replacement:
+    """Sets existing files aside, so that their names can be written and the change undone."""
+
+    def __init__(self, *paths: Path) -> None:
+        self._paths = [path.resolve() for path in paths if path.is_file() or not path.exists()]
+        self._aside: dict[Path, Path] = {}
+        for number, path in enumerate(self._paths):
+            if path.exists():
+                self._aside[path] = path.rename(path.with_name(f".isoline-{os.getpid()}-{id(self)}-{number}"))
+
+    def commit(self) -> None:
+        for old in self._aside.values():
+            old.unlink()
+
+    def undo(self) -> None:
+        for path in self._paths:
+            path.unlink(missing_ok=True)
+            if path in self._aside:
+                self._aside[path].rename(path)
+
+
+class FileSink(Sink):
+    """A sink that writes one file."""
+
+    def __init__(self, path: StrPath, *, overwrite: bool = False) -> None:
+        self.path, self.overwrite = Path(path), overwrite
+        self._replacement: Replacement | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Private attributes are the last run's state, which may hold open files.
+        return {key: None if key.startswith("_") else value for key, value in vars(self).items()}
+
+    @property
+    def name(self) -> str:
+        return f"{type(self).__name__}({self.path})"
+
+    def prepare(self, stream: Stream) -> None:
+        check_output(self.path, stream.inputs, self.overwrite)
+        claimed = _claimed.setdefault(stream, set())
+        if self.path.resolve() in claimed:
+            raise OutputError(f"{self.path}: two outputs have that name")
+        claimed.add(self.path.resolve())
+
+    def open(self, frame: Frame) -> None:
+        check_output(self.path, frame.stream.inputs, self.overwrite)
+        self._replacement = Replacement(self.path)
+
+    def commit(self) -> None:
+        if self._replacement:
+            self._replacement.commit()
+        self._replacement = None
+
+    def abandon(self) -> None:
+        if self._replacement:
+            self._replacement.undo()
+        self._replacement = None
+
+
+class LineSink(FileSink):
+    """A file of lines, each frame's flushed at once so that a crash leaves all but the last."""
+
+    _file: IO[bytes]
+
+    def open(self, frame: Frame) -> None:
+        super().open(frame)
+        self._file = self.path.open("wb")
+
+    def put(self, lines: bytes) -> None:
+        self._file.write(lines)
+        self._file.flush()
+
+    def close(self, complete: bool) -> None:
+        self._file.close()

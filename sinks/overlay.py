@@ -1,0 +1,151 @@
+"""Drawing objects on a copy of the picture, straight in YUV so that other pixels stay as decoded."""
+
+import colorsys
+from collections import deque
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import av
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from isoline.pipeline import Frame, InputError, Picture, TrackedObject
+from isoline.pipeline.objects import Points
+from isoline.pipeline.picture import Colour, Pixels, planes_of, yuv_frame
+
+STYLES = ("outline", "fill", "box", "trail", "label")
+DEFAULT_STYLE = ("outline", "trail", "label")
+TRAIL_SECONDS = 2.0
+FILL_OPACITY = 0.4
+SHIFT = 4  # fractional bits in the coordinates handed to OpenCV
+
+Ink = tuple[int, ...]  # Y, U and V
+WHITE: Ink = (235, 128, 128)
+
+
+def colour_of(identity: int) -> tuple[int, int, int]:
+    """An object's red, green and blue. Steps of the golden ratio keep close ids far apart in hue."""
+    red, green, blue = colorsys.hsv_to_rgb((0.25 + identity * 0.618034) % 1, 0.8, 1.0)
+    return round(255 * red), round(255 * green), round(255 * blue)
+
+
+@lru_cache(1024)
+def _ink(identity: int, colour: Colour) -> Ink:
+    swatch = Picture(np.full((2, 2, 3), colour_of(identity)[::-1], np.uint8), colour)
+    return tuple(int(plane[0, 0]) for plane in swatch.planes)
+
+
+def check_style(style: str | Iterable[str]) -> tuple[str, ...]:
+    """Style names, from a list or from text with commas."""
+    parts = style.split(",") if isinstance(style, str) else style
+    names = tuple(name for part in parts if (name := part.strip().lower()) not in ("", "none"))
+    for name in names:
+        if name not in STYLES:
+            raise InputError(f"there is no style {name!r}; choose from {', '.join(STYLES)} or none")
+    return names
+
+
+class Canvas:
+    """A frame's own copy of its picture, with even sides as encoders need. Takes source coordinates."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        luma, *chroma = frame.picture.planes
+        if (odd := (luma.shape[0] % 2, luma.shape[1] % 2)) != (0, 0):
+            luma = np.pad(luma, ((0, odd[0]), (0, odd[1])), "edge")
+        self.result = yuv_frame([luma, *chroma], frame.picture.colour)
+        self.planes = planes_of(self.result)
+        self.unit = max(1.0, min(luma.shape) / 400)  # strokes and text grow with the picture
+
+    def _fixed(self, rings: Sequence[Points]) -> list[list[NDArray[np.int32]]]:
+        """The rings in OpenCV's fixed point, for each plane."""
+        points = self.frame.to_picture(np.concatenate(rings))
+        ends = np.cumsum([len(ring) for ring in rings]).tolist()
+        full, half = ((scaled * (1 << SHIFT)).astype(np.int32) for scaled in (points, points / 2 - 0.25))
+        spans = list(zip([0, *ends], ends, strict=False))
+        return [[plane[first:last] for first, last in spans] for plane in (full, half, half)]
+
+    def stroke(self, rings: Sequence[Points], ink: Ink, closed: bool = True, weight: float = 1.6) -> None:
+        if rings:
+            for plane, lines, value, scale in zip(self.planes, self._fixed(rings), ink, (1, 2, 2), strict=True):
+                width = max(1, round(weight * self.unit / scale))
+                smooth = cv2.LINE_AA if scale == 1 else cv2.LINE_8
+                cv2.polylines(plane, lines, closed, value, width, smooth, SHIFT)
+
+    def tint(self, rings: Sequence[Points], ink: Ink) -> None:
+        if rings:
+            for plane, lines, value in zip(self.planes, self._fixed(rings), ink, strict=True):
+                left, top = np.maximum(np.concatenate(lines).min(0) >> SHIFT, 0)
+                right, bottom = np.maximum((np.concatenate(lines).max(0) >> SHIFT) + 2, 0)
+                if (part := plane[top:bottom, left:right]).size:
+                    painted = part.copy()
+                    shifted = [line - np.array([left, top], np.int32) * (1 << SHIFT) for line in lines]
+                    cv2.fillPoly(painted, shifted, value, cv2.LINE_AA, SHIFT)
+                    cv2.addWeighted(painted, FILL_OPACITY, part, 1 - FILL_OPACITY, 0, part)
+
+    def tag(self, text: str, corner: tuple[float, float], ink: Ink) -> None:
+        """Dark text on a coloured plate, above `corner` and kept inside the picture."""
+        glyphs = _glyphs(text, self.unit)
+        room = np.array(self.planes[0].shape[::-1]) - glyphs.shape[::-1]
+        if room.min() < 0:
+            return
+        x, y = (self.frame.to_picture(corner) - (0, len(glyphs) + 1)).clip(0, room).astype(int) // 2
+        height, width = (side // 2 for side in glyphs.shape)
+        self.planes[0][2 * y : 2 * (y + height), 2 * x : 2 * (x + width)] = 16 + glyphs * (max(ink[0], 150) - 16)
+        for plane, value in zip(self.planes[1:], ink[1:], strict=True):
+            plane[y : y + height, x : x + width] = value
+
+
+@lru_cache(1024)
+def _glyphs(text: str, unit: float) -> NDArray[np.float32]:
+    """A plate with even sides: 0 on the letters, 1 round them."""
+    font, scale, weight = cv2.FONT_HERSHEY_SIMPLEX, 0.38 * unit, round(unit)
+    (width, height), _ = cv2.getTextSize(text, font, scale, weight)
+    margin = round(2 * unit)
+    plate: Pixels = np.full(((height + 2 * margin + 1) & ~1, (width + 2 * margin + 1) & ~1), 255, np.uint8)
+    cv2.putText(plate, text, (margin, margin + height - 1), font, scale, 0, weight, cv2.LINE_AA)
+    return plate / np.float32(255)
+
+
+def _corners(found: TrackedObject) -> Points:
+    x, y, width, height = found.box
+    return np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], np.float32)
+
+
+class Overlay:
+    """Draws frames in order, remembering where objects have been."""
+
+    def __init__(self, style: str | Iterable[str] = DEFAULT_STYLE) -> None:
+        self.style = check_style(style)
+        self._trails: dict[int, deque[tuple[float, tuple[float, float]]]] = {}
+
+    def remember(self, frame: Frame) -> None:
+        for found in frame.objects:
+            self._trails.setdefault(found.id, deque()).append((frame.time, found.centroid))
+        for identity, trail in list(self._trails.items()):
+            while trail and trail[0][0] < frame.time - TRAIL_SECONDS:
+                trail.popleft()
+            if not trail:
+                del self._trails[identity]
+
+    def draw(self, frame: Frame) -> av.VideoFrame:
+        """The annotated picture, as a new 4:2:0 frame."""
+        canvas = Canvas(frame)
+        inked = [(found, _ink(found.id, frame.picture.colour)) for found in frame.objects]
+        if "trail" in self.style:
+            self.remember(frame)
+        for found, ink in inked:
+            if "fill" in self.style:
+                canvas.tint(found.rings, ink)
+            if "trail" in self.style:
+                path = np.array([point for _, point in self._trails[found.id]], np.float32)
+                canvas.stroke([path], ink, closed=False, weight=0.7)
+            if "box" in self.style:
+                canvas.stroke([_corners(found)], ink, weight=1)
+            if "outline" in self.style:
+                canvas.stroke(found.rings, ink)
+        if "label" in self.style:
+            for found, ink in inked:
+                canvas.tag(str(found.id), found.box[:2], ink)
+        return canvas.result

@@ -1,0 +1,81 @@
+"""Carrying a source's audio into an output, in step with the pictures."""
+
+from collections import deque
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.container import OutputContainer
+
+from isoline.pipeline.stream import Sound
+
+# FFmpeg would put more codecs into MP4, but players would stay silent.
+PLAYS_IN_MP4 = {"aac", "ac3", "alac", "eac3", "flac", "mp3", "opus"}
+ENCODED_RATE = 48000
+# Seconds that re-encoded audio may drift from its timestamps before it is padded or cut.
+DRIFT = 0.03
+# Seconds of packets copied from before the start. Decoders need them to settle; players skip them.
+RUN_UP = 0.05
+
+
+class Soundtrack:
+    """Copies audio packets where the container allows it, and re-encodes them otherwise."""
+
+    def __init__(self, container: OutputContainer, source: av.AudioStream, sounds: deque[Sound], origin: float) -> None:
+        self._container, self._sounds, self._origin = container, sounds, origin
+        codec, kind = source.codec_context.codec.canonical_name, container.format.name
+        self.copies = codec in (PLAYS_IN_MP4 if kind == "mp4" else container.supported_codecs)
+        self._run_up = RUN_UP if kind in ("mp4", "mov") else 0.0
+        self._written = 0 if not self.copies else -ENCODED_RATE  # in samples
+        if self.copies:
+            self._stream = container.add_stream_from_template(source, opaque=True)
+            self._rate = source.rate
+        else:
+            self._layout = "mono" if source.channels == 1 else "stereo"
+            self._rate = ENCODED_RATE
+            added = container.add_stream("libopus" if kind == "webm" else "aac", self._rate, layout=self._layout)
+            assert isinstance(added, av.AudioStream)
+            self._stream = added
+            self._resampler = av.AudioResampler("fltp", self._layout, self._rate)
+            self._heard: object = None
+
+    def write_until(self, time: float) -> None:
+        """Write the audio that starts before `time` on the frames' clock."""
+        while self._sounds and self._sounds[0].time < time:
+            sound = self._sounds.popleft()
+            start = sound.time - self._origin
+            if start + sound.duration > -self._run_up:
+                (self._copy if self.copies else self._encode)(sound, start)
+
+    def _copy(self, sound: Sound, start: float) -> None:
+        packet: av.Packet[av.AudioStream] = av.Packet(sound.data)
+        self._written = max(round(start * self._rate), self._written + 1)
+        packet.stream, packet.time_base = self._stream, Fraction(1, self._rate)
+        packet.pts = packet.dts = self._written
+        packet.duration, packet.is_keyframe = round(sound.duration * self._rate), True
+        self._container.mux(packet)
+
+    def _encode(self, sound: Sound, start: float) -> None:
+        for part in sound.decoded:
+            if (heard := (part.format.name, part.layout.name, part.rate)) != self._heard:
+                self._heard, self._resampler = heard, av.AudioResampler("fltp", self._layout, self._rate)
+            for resampled in self._resampler.resample(part):
+                samples = resampled.to_ndarray()
+                lead = round(start * self._rate) - self._written
+                start += samples.shape[1] / self._rate
+                if self._written and abs(lead) < DRIFT * self._rate:
+                    lead = 0
+                for left in range(lead, 0, -self._rate):
+                    self._send(np.zeros((len(samples), min(left, self._rate)), np.float32))
+                self._send(samples[:, max(-lead, 0) :].astype(np.float32))
+
+    def _send(self, samples: np.ndarray) -> None:
+        if samples.size:
+            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples), "fltp", self._layout)
+            frame.rate, frame.pts, frame.time_base = self._rate, self._written, Fraction(1, self._rate)
+            self._written += samples.shape[1]
+            self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        if not self.copies:
+            self._container.mux(self._stream.encode(None))

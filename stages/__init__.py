@@ -1,0 +1,2 @@
+from isoline.stages.methods import track_objects
+from isoline.stages.sources import read

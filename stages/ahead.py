@@ -1,0 +1,38 @@
+"""A look at the start of a file before tracking it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from isoline.numerics.compiled import Bytes
+from isoline.pipeline import Frame, Frames, stage
+from isoline.stages.grid import with_grids
+
+MOST_SAMPLES = 64
+
+
+class Samples(NamedTuple):
+    """On the first frame of a still view: the times and working pictures of other frames that show it."""
+
+    times: list[float]
+    pictures: list[Bytes]
+
+
+@stage(provides=[Samples])
+def look_ahead(frames: Frames) -> Iterator[Frame]:
+    """Sample a file through the stages before this one, so that its background is known from frame 0.
+
+    A live source, or one that can be read only once, passes through unchanged.
+    """
+    samples = Samples([], [])
+    if (ahead := frames.look_ahead()) is not None:
+        try:
+            for frame, grid in islice(with_grids(ahead), MOST_SAMPLES):
+                samples.times.append(frame.time)
+                samples.pictures.append(grid.planes)
+        finally:
+            ahead.close()
+    for frame in islice(frames, 1):
+        yield frame.add(samples)
+    del samples
+    yield from frames

@@ -1,0 +1,104 @@
+"""The background reference, and the evidence that comes of comparing with it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from isoline.numerics.compiled import Bytes, Floats, f32
+from isoline.numerics.lighting import lighting, relight
+from isoline.numerics.priming import prime
+from isoline.numerics.reference import KEEP, LEARN, compare, learn
+from isoline.pipeline import Frame, Frames, stage
+from isoline.stages.ahead import Samples
+from isoline.stages.camera import Camera
+from isoline.stages.evidence import Evidence
+from isoline.stages.grid import with_grids
+from isoline.stages.mixture import Difference
+
+THRESHOLD = 4.5  # nats of misfit at which an object is as likely as the background
+NOISE_WEIGHT = 0.5  # of the static component's scale, added to each pixel's usual deviation
+MEAN_SECONDS, SPREAD_SECONDS = 2.0, 4.0  # over which the model forgets
+SAMPLE_WORTH = 4  # frames that one sample from ahead counts for, since neighbouring frames are alike
+BLUR_SHARE, BLUR_DOUBT = 1.0, 0.5  # of a jolt that blurs the picture; of what that blur would change
+UNSEEN = f32(1000)  # grey levels of doubt: enough to explain anything
+# The light has been switched if this share of each of most parts of the picture misfits at once.
+SWITCH_SHARE, SWITCH_PARTS = 0.15, 0.7
+
+
+@dataclass
+class Background:
+    """A run's model (see `isoline.numerics.reference`), and the tracker's way back to it.
+
+    The tracker sets `actions` to KEEP, LEARN or REPLACE for each pixel. They take effect before the next frame.
+    """
+
+    model: Floats
+    actions: Bytes | None = None
+
+
+class _Learner:
+    def __init__(self, pictures: list[Bytes], time: float, bar: float) -> None:
+        self.background = Background(prime(pictures))
+        self.time, self.bar, self.seen = time, f32(bar), SAMPLE_WORTH * (len(pictures) - 1)
+        self.occupied = np.zeros(pictures[0].shape[1:], np.uint8)
+        self.certain = np.zeros(self.occupied.shape, f32)
+
+    def _doubt(self, camera: Camera) -> Floats:
+        doubt, luma = self.certain, self.background.model[0]
+        if camera.jolt > 0.2:
+            side = 2 * int(BLUR_SHARE * camera.jolt / 2 + 1) + 1
+            blurred = cv2.blur(cv2.absdiff(luma, cv2.blur(luma, (side, side))), (3, 3))
+            doubt = np.asarray(BLUR_DOUBT * min(1, camera.jolt / 2) * blurred, f32)
+        return doubt if camera.unseen is None else doubt + UNSEEN * camera.unseen
+
+    def _switched(self, odds: Floats) -> bool:
+        misfits = (odds[::4, ::4] > 0) > self.occupied[::4, ::4]
+        if np.count_nonzero(misfits) < SWITCH_SHARE * SWITCH_PARTS * misfits.size:
+            return False
+        parts = cv2.resize(misfits.astype(f32), (4, 4), interpolation=cv2.INTER_AREA)
+        return bool((parts > SWITCH_SHARE).mean() >= SWITCH_PARTS)
+
+    def compare(self, planes: Bytes, camera: Camera, noise: float) -> Floats:
+        model, doubt = self.background.model, self._doubt(camera)
+        for may_switch in (camera.jolt < 1, False):
+            coarse, tint = lighting(planes, model, self.occupied)
+            gain = np.asarray(cv2.resize(coarse, planes.shape[:0:-1]), f32)
+            odds, deviations = compare(planes, model, gain, tint, doubt, f32(noise), self.bar)
+            if not (may_switch and self._switched(odds)):
+                break
+            relight(model, planes, self.occupied)
+            self.seen = 0
+        self._compared, self._odds = (planes, deviations, gain, tint), odds
+        return odds
+
+    def learn(self, time: float, camera: Camera) -> None:
+        actions, self.background.actions = self.background.actions, None
+        if actions is None:  # no tracker follows, so everything is learnt, at the usual slow rate
+            actions = np.full_like(self.occupied, LEARN)
+        self.occupied = (actions == KEEP).view(np.uint8)
+        if camera.unseen is not None:
+            actions = np.where(camera.unseen, np.uint8(KEEP), actions)
+        step, self.time, self.seen = time - self.time, time, self.seen + 1
+        rates = (max(1 - math.exp(-step / span), 1 / (self.seen + 1)) for span in (MEAN_SECONDS, SPREAD_SECONDS))
+        learn(self.background.model, *self._compared, actions, *map(f32, rates))
+
+
+@stage(provides=[Background, Evidence], role="opens loop")
+def subtract_background(frames: Frames, *, sensitivity: float = 1.0) -> Iterator[Frame]:
+    """Add the evidence for frames in which the camera is still. It learns everywhere but under tracked objects."""
+    learner = None
+    for frame, grid in with_grids(frames):
+        camera, difference = frame.get(Camera) or Camera(), frame.get(Difference)
+        if camera.moving:
+            learner = None
+            yield frame
+            continue
+        if learner is None or camera.cut:
+            samples = frame.get(Samples)
+            learner = _Learner((samples and samples.pictures) or [grid.planes], frame.time, THRESHOLD / sensitivity)
+        noise = NOISE_WEIGHT * (difference.mixture.static_scale if difference else 1)
+        yield frame.add(Evidence(learner.compare(grid.planes, camera, noise)), learner.background)
+        learner.learn(frame.time, camera)

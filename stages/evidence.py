@@ -1,0 +1,78 @@
+"""Evidence, and where it is wanted."""
+
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from isoline.numerics.alignment import Affine, inverse, mapped
+from isoline.numerics.compiled import Bytes, Floats, f32
+from isoline.pipeline import Frame, Frames, InputError, stage
+from isoline.pipeline.objects import Points, fill
+from isoline.stages.grid import Grid
+from isoline.stages.sources import read_images
+
+RULED_OUT = f32(-10)  # nats: more than colour and shape together can make up
+
+Region = str | PathLike[str] | Sequence[Sequence[float]] | np.ndarray
+
+
+class Evidence(NamedTuple):
+    """On the grid: the log-odds that each pixel shows an object."""
+
+    log_odds: Floats
+
+
+def polygon(points: Any, name: str = "a polygon", least: int = 3) -> Points:
+    """Check a list of (x, y)."""
+    try:
+        corners = np.array(points, f32)
+    except (TypeError, ValueError):
+        corners = np.empty(0, f32)
+    if corners.ndim != 2 or corners.shape[1] != 2 or len(corners) < least or not (abs(corners) < 1e6).all():
+        raise InputError(f"{name} needs {least} or more points, each an x and a y")
+    return corners
+
+
+def _load(region: Region) -> Points | Bytes:
+    """A polygon as floats, or a mask as 0 and 255."""
+    if isinstance(region, np.ndarray) and region.dtype == bool and region.ndim == 2:
+        return region.astype(np.uint8) * np.uint8(255)
+    if not isinstance(region, str | PathLike):
+        return polygon(region)
+    grey = read_images(region, backdrop=0)[0].max(2)
+    return np.asarray(grey > grey.max() / 2, np.uint8) * np.uint8(255)
+
+
+def _covered(regions: list[Points | Bytes], grid: Grid, source: tuple[int, int]) -> np.ndarray:
+    out = np.zeros(grid.size[::-1], bool)
+    for region in regions:
+        if region.dtype != np.uint8:
+            fill(out, [mapped(inverse(grid.to_source), region.astype(f32)).astype(f32)], True)
+            continue
+        scale = np.divide(region.shape[::-1], source)
+        if abs(scale[0] / scale[1] - 1) > 0.02:
+            shapes = "x".join(map(str, region.shape[::-1])), "x".join(map(str, source))
+            raise InputError("a mask of {} does not have the shape of the {} video".format(*shapes))
+        to_mask: Affine = (grid.to_source + np.array([0, 0, 0.5])) * scale[:, None] - [0, 0, 0.5]
+        out |= cv2.warpAffine(region, to_mask, grid.size, None, cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE) > 0
+    return out
+
+
+@stage(needs=[Grid, Evidence], provides=[Evidence])
+def limit_to(frames: Frames, *, watch: Sequence[Region] = (), ignore: Sequence[Region] = ()) -> Iterator[Frame]:
+    """Rule out objects outside the regions to watch, and inside those to ignore.
+
+    A region is a polygon in source pixels, a boolean mask, or an image file that is bright where it is meant.
+    """
+    watched, ignored = [_load(region) for region in watch], [_load(region) for region in ignore]
+    key, barred = b"", np.zeros(0, bool)
+    for frame in frames:
+        grid = frame[Grid]
+        if key != grid.to_source.tobytes():
+            key, barred = grid.to_source.tobytes(), _covered(ignored, grid, frame.stream.size)
+            if watched:
+                barred |= ~_covered(watched, grid, frame.stream.size)
+        yield frame.add(Evidence(np.where(barred, RULED_OUT, frame[Evidence].log_odds)))

@@ -1,0 +1,60 @@
+"""The spatio-temporal structure tensor and its optic flow."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from isoline.numerics.compiled import Bytes, Floats, f32
+from isoline.numerics.flow import QUICK, STEADY, optical_flow, resized
+from isoline.pipeline import Frame, Frames, stage
+from isoline.stages.camera import Camera
+from isoline.stages.grid import Grid, with_grids
+from isoline.stages.mixture import Difference
+from isoline.stages.windows import active_windows
+
+LEVELS = 3
+TILE = 16
+WINDOW_OVERHEAD = 64000  # pixels of the grid
+
+
+class Flow(NamedTuple):
+    """How far each pixel has come since the frame before, in pixels of the grid. 2 x half the grid's size."""
+
+    vectors: Floats
+
+
+def flow_or_rest(frame: Frame) -> Floats:
+    """The frame's flow vectors, or zeros if no stage found any."""
+    if flow := frame.get(Flow):
+        return flow.vectors
+    return np.zeros((2, *((side + 1) // 2 for side in frame[Grid].planes.shape[1:])), f32)
+
+
+def _half(luma: Bytes) -> Floats:
+    return cv2.resize(luma, ((luma.shape[1] + 1) // 2, (luma.shape[0] + 1) // 2)).astype(f32)[None]
+
+
+@stage(provides=[Flow])
+def tensor_flow(frames: Frames, *, everywhere: bool = False) -> Iterator[Frame]:
+    """Find the flow from the nonlinear structure tensor.
+
+    After `fit_mixture` and under a still camera it is found quickly, and only round what changed.
+    Otherwise, or if asked, it is found with care and everywhere.
+    """
+    before = half_before = None
+    for frame, grid in with_grids(frames):
+        half, camera, difference = _half(grid.planes[0]), frame.get(Camera) or Camera(), frame.get(Difference)
+        vectors = np.zeros((2, *half.shape[1:]), f32)
+        if before is None or half_before is None or camera.cut:
+            pass
+        elif everywhere or camera.moving or difference is None:
+            flow, _ = optical_flow(grid.planes.astype(f32), before.astype(f32), STEADY)
+            vectors = -resized(flow, half.shape[:0:-1])
+        else:
+            for window in active_windows(difference.log_odds, TILE, WINDOW_OVERHEAD):
+                part = slice(None), *(slice(side.start // 2, (side.stop + 1) // 2) for side in window)
+                vectors[part] = -2 * optical_flow(half[part], half_before[part], QUICK, LEVELS)[0]
+        before, half_before = grid.planes, half
+        yield frame.add(Flow(vectors))

@@ -1,0 +1,65 @@
+"""The small picture that analysis works on."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from isoline.numerics.alignment import Affine
+from isoline.numerics.compiled import Bytes
+from isoline.pipeline import Frame, Frames, stage
+from isoline.pipeline.errors import require
+
+# The grid has about this many pixels whatever the source has, so lengths on it need no further scaling.
+PIXELS = 384 * 288
+# Halving is the cheapest and sharpest way down, so a size that it reaches is taken if it is this near.
+NEAR = (0.65, 1.25)
+SMALLEST_SIDE = 16
+
+
+class Grid(NamedTuple):
+    """The working picture: 3 x height x width of Y, U and V, and the map from its pixels to the source's."""
+
+    planes: Bytes
+    to_source: Affine
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.planes.shape[2], self.planes.shape[1]
+
+    @property
+    def pixel_area(self) -> float:
+        """Source pixels in one of the grid's."""
+        return float(self.to_source[0, 0] * self.to_source[1, 1])
+
+
+def working_size(size: tuple[int, int], pixels: float) -> tuple[int, int]:
+    factor = max(1.0, math.sqrt(size[0] * size[1] / pixels))
+    halving = 2 ** round(math.log2(factor))
+    if NEAR[0] <= (factor / halving) ** 2 <= NEAR[1]:
+        factor = halving
+    return max(SMALLEST_SIDE, round(size[0] / factor)), max(SMALLEST_SIDE, round(size[1] / factor))
+
+
+def make_grid(frame: Frame, detail: float = 1.0) -> Grid:
+    size = working_size(frame.picture.size, PIXELS * detail**2)
+    left, top, width, height = frame.view
+    across, down = width / size[0], height / size[1]
+    to_source = np.array([[across, 0, left + (across - 1) / 2], [0, down, top + (down - 1) / 2]])
+    return Grid(frame.picture.scaled(size), to_source)
+
+
+def with_grids(frames: Frames) -> Iterator[tuple[Frame, Grid]]:
+    """Each frame and its grid, made at the usual detail if no stage has made one."""
+    for frame in frames:
+        grid = frame.get(Grid)
+        yield (frame, grid) if grid else (frame.add(grid := make_grid(frame)), grid)
+
+
+@stage(provides=[Grid])
+def scale_down(frames: Frames, *, detail: float = 1.0) -> Iterator[Frame]:
+    """Make the working picture. `detail` 2 doubles its sides, up to the source's, for four times the work."""
+    require(0.25 <= detail <= 4, f"detail must be between 0.25 and 4, not {detail}")
+    for frame in frames:
+        yield frame.add(make_grid(frame, detail))

@@ -1,0 +1,156 @@
+"""From a container's packets to timed frames, counting damage on the way."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from isoline.pipeline.errors import InputError
+from isoline.pipeline.stream import DEFAULT_RATE, Sound, Stream
+from isoline.stages.sources.upright import MAX_PIXELS, Timed, check_size
+
+# A step back of more seconds than this is a restart of the timestamps, as where two recordings were joined.
+RESTART = 0.5
+# Audio packets kept while no picture has come yet to set the clock by: about ten seconds.
+EARLY_SOUNDS = 500
+
+
+def open_container(target: Any, options: dict[str, str] | None = None, **more: Any) -> InputContainer:
+    # Probing decodes a picture, so the limit has to be in place from the start.
+    options = {"max_pixels": str(MAX_PIXELS), **(options or {})}
+    container: InputContainer = av.open(target, "r", options=options, metadata_errors="replace", **more)
+    return container
+
+
+class Clock:
+    """Turns timestamps into seconds that start at 0 and always rise."""
+
+    def __init__(self, origin: float | None = None) -> None:
+        self.origin = origin  # the timestamp of time 0
+        self.last: float | None = None
+        self._stamp: float | None = None
+        self._shift = 0.0  # makes up for restarts
+
+    def __call__(self, stamp: float | None, step: float) -> float:
+        """`step` is the usual time between frames, for where the timestamp is missing or repeated."""
+        time = 0.0 if self.last is None else self.last + step
+        if stamp is not None and stamp != self._stamp:
+            if self.origin is None:
+                self.origin = stamp - time
+            elif self._stamp is not None and stamp < self._stamp - RESTART:
+                self._shift = time - (stamp - self.origin)
+            time, self._stamp = stamp - self.origin + self._shift, stamp
+            if self.last is not None and time < self.last + 1e-4:
+                time = self.last + step / 2  # half steps let later timestamps catch up
+        self.last = time
+        return time
+
+
+class Decoder:
+    """Decodes a container's main video stream, and its audio if a sink listens."""
+
+    def __init__(self, container: InputContainer, stream: Stream) -> None:
+        self.container, self.stream = container, stream
+        videos = [v for v in container.streams.video if not v.disposition & av.stream.Disposition.attached_pic]
+        # FFmpeg would draw any text file as a terminal's screen.
+        if not videos or container.format.name == "tty":
+            raise InputError(f"{stream.source}: it has no video stream")
+        best = container.streams.best("video")
+        self.video = next((video for video in videos if video is best), videos[0])
+        if self.video.codec_context is None:
+            raise InputError(f"{stream.source}: its video codec is not supported")
+        check_size(stream.source, self.video.width, self.video.height)
+        self.video.codec_context.options["max_pixels"] = str(MAX_PIXELS)
+        # Threads that take a frame each are the fastest, but hold back as many frames as there are threads.
+        self.video.thread_type = "SLICE" if stream.live else "AUTO"
+        audio = container.streams.best("audio") if stream.listeners else None
+        self.audio = audio if isinstance(audio, av.AudioStream) and audio.codec_context else None
+        self.pixel_aspect = Fraction(self.video.sample_aspect_ratio or 1)
+        rates = self.video.guessed_rate, self.video.average_rate
+        self.rate = next((Fraction(rate) for rate in rates if rate and rate <= 1000), DEFAULT_RATE)
+        self.clock = Clock()
+        self.damaged = 0
+        self.reached = 0.0  # the latest timestamp in any stream
+        self._sounds: deque[Sound] = deque(maxlen=EARLY_SOUNDS)
+        self._sound_origin: float | None = None
+        self._sound_end = float("-inf")
+        self._sound_shift = 0.0
+
+    def packets(self) -> Iterator["av.Packet[Any]"]:
+        """The packets to decode. Errors in reading are the caller's to judge."""
+        for packet in self.container.demux():
+            if not packet.size:
+                continue
+            if packet.pts is not None:
+                self.reached = max(self.reached, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
+            if packet.stream is self.video or packet.stream is self.audio:
+                yield packet
+
+    def seek(self, time: float, latest: float) -> bool:
+        """Jump to about `time`, and say whether decoding can resume there by `latest`."""
+        with suppress(av.FFmpegError, StopIteration):
+            next(self.frames(self.packets()))
+            if (origin := self.clock.origin) is not None:
+                target = int((origin + time) / (self.video.time_base or 1))
+                self.container.seek(target, stream=self.video)
+                key = next(p for p in self.packets() if p.stream is self.video and p.is_keyframe)
+                self.container.seek(target, stream=self.video)
+                self.clock = Clock(origin)
+                self._sounds.clear()
+                self._sound_end = float("-inf")
+                return key.pts is not None and key.pts * key.time_base - origin <= latest
+        return False
+
+    def frames(self, packets: Iterable["av.Packet[Any]"]) -> Iterator[Timed]:
+        for packet in packets:
+            if packet.stream is self.video:
+                yield from self._decode(packet)
+            else:
+                self._hear(packet)
+        yield from self._decode(None)
+
+    def _decode(self, packet: "av.Packet[Any] | None") -> Iterator[Timed]:
+        try:
+            frames = self.video.decode(packet)
+        except av.FFmpegError:
+            self.damaged += 1
+            return
+        unit = float(self.video.time_base or 0)
+        for frame in frames:
+            self.damaged += frame.is_corrupt
+            # AVI stores no presentation times, and FFmpeg's guesses come out in decoding order.
+            stamp = frame.dts if self.container.format.name == "avi" else frame.pts
+            step = (stamp is None and (frame.duration or 0) * unit) or 1 / float(self.rate)
+            yield self.clock(None if stamp is None else stamp * unit, step), frame
+
+    def _hear(self, packet: "av.Packet[Any]") -> None:
+        decoded: list[av.AudioFrame] = []
+        with suppress(av.FFmpegError):  # a bad packet leaves a gap, which the writer keeps silent
+            decoded = packet.decode()
+        duration = (packet.duration or 0) * float(packet.time_base)
+        duration = duration or sum(part.samples / part.rate for part in decoded)
+        if packet.pts is None:
+            time = max(self._sound_end, 0.0)
+        else:
+            time = packet.pts * float(packet.time_base) + self._sound_shift
+        if time < self._sound_end - RESTART:
+            self._sound_shift += self._sound_end - time
+            time = self._sound_end
+        self._sound_end = time + duration
+        self._sounds.append(Sound(time, duration, bytes(packet), decoded))
+        self._pass_sounds()
+
+    def start_sound(self, time: float) -> None:
+        """Begin to hand audio to the sinks, with the clock's `time` as their time 0."""
+        self._sound_origin = (self.clock.origin or 0.0) + time
+        self._pass_sounds()
+
+    def _pass_sounds(self) -> None:
+        while self._sounds and self._sound_origin is not None:
+            sound = self._sounds.popleft()
+            for listener in self.stream.listeners:
+                listener.append(sound._replace(time=sound.time - self._sound_origin))

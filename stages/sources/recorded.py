@@ -1,0 +1,161 @@
+"""Video that has an end, and whose every frame is read."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from isoline.pipeline import Frame, InputError, Picture, Source, Stream
+from isoline.stages.sources.decoding import Decoder, open_container
+from isoline.stages.sources.upright import Timed, Upright
+
+# Looking ahead decodes an opening stretch, then only keyframes, which cost one picture each.
+OPENING_FRAMES, OPENING_SAMPLES = 250, 24
+LATER_SECONDS, KEYFRAME_SPACING = 90.0, 5.0
+# A file that ends this many seconds before its header says was cut short.
+SHORTFALL = 0.5
+# Slack for comparing a frame's time with one that a user typed.
+INSTANT = 1e-6
+
+
+@dataclass(frozen=True)
+class Span:
+    """The seconds of a source to read: from `start`, up to but not including `end`."""
+
+    start: float = 0.0
+    end: float = math.inf
+
+    def cut(self, name: str, pictures: Iterable[tuple[float, Any]]) -> Iterator[tuple[float, Any]]:
+        """The pictures inside the span, with their times unchanged."""
+        last, found = None, False
+        for last, picture in pictures:
+            if last >= self.end - INSTANT:
+                break
+            if last >= self.start - INSTANT:
+                found = True
+                yield last, picture
+        if last is None:
+            raise InputError(f"{name}: it holds no picture that can be decoded")
+        if not found:
+            raise InputError(f"{name}: it has no frame in the span asked for; the nearest is at {last:.2f} s")
+
+
+def numbered(pictures: Iterable[tuple[float, Picture]], stream: Stream) -> Iterator[Frame]:
+    """Frames counted and timed from the first, until the run is stopped."""
+    origin = 0.0
+    for index, (time, picture) in enumerate(pictures):
+        if stream.stopping.is_set():
+            stream.interrupted = True
+            return
+        if index == 0:
+            origin, stream.start, stream.size = time, round(time, 6), picture.size
+        number = round((time - origin) * stream.rate) if stream.sampling else index
+        yield Frame(number, round(time - origin, 6), picture, stream)
+
+
+def play(decoder: Decoder, packets: Iterable["av.Packet[Any]"], span: Span) -> Iterator[Frame]:
+    """Every frame of the span, with damage and a premature end counted on the stream."""
+    stream, container = decoder.stream, decoder.container
+    stream.rate, stream.audio = decoder.rate, decoder.audio
+    length = container.duration / av.time_base if container.duration else None
+    stream.duration = min(length, span.end) - span.start if length else None
+
+    def readable() -> Iterator["av.Packet[Any]"]:
+        try:
+            yield from packets
+        except av.FFmpegError:
+            decoder.damaged += 1
+            return
+        if length and not stream.sampling and 0 < decoder.reached < length - max(SHORTFALL, 2 / decoder.rate):
+            decoder.damaged += 1
+
+    def kept() -> Iterator[Timed]:
+        forgiven = None
+        for time, frame in span.cut(stream.source, decoder.frames(readable())):
+            if forgiven is None:
+                forgiven = decoder.damaged if span.start else 0
+                decoder.start_sound(time)
+            stream.damaged = decoder.damaged - forgiven
+            yield time, frame
+        stream.damaged = decoder.damaged - (forgiven or 0)
+
+    frames = _thinned(kept(), decoder) if stream.sampling else kept()
+    upright = Upright(stream.source)(frames, decoder.pixel_aspect)
+    return numbered(((time, Picture(frame)) for time, frame in upright), stream)
+
+
+def _thinned(frames: Iterable[Timed], decoder: Decoder) -> Iterator[Timed]:
+    opening = min(OPENING_FRAMES / float(decoder.rate), decoder.stream.duration or math.inf)
+    due = -math.inf
+    for time, frame in frames:
+        if time >= due:
+            due = time + opening / OPENING_SAMPLES - INSTANT
+            yield time, frame
+
+
+def _sample_packets(decoder: Decoder, start: float) -> Iterator["av.Packet[Any]"]:
+    decoder.video.codec_context.skip_frame = "NONREF"
+    packets = decoder.packets()
+    opening = OPENING_FRAMES
+    for packet in packets:
+        yield packet
+        opening -= (decoder.clock.last or 0) >= start
+        if not opening:
+            break
+    began, due = decoder.reached, 0.0
+    for packet in packets:
+        elapsed = decoder.reached - began
+        if elapsed > LATER_SECONDS or packet.pts is None:
+            return
+        if packet.is_keyframe and elapsed >= due:
+            due = elapsed + KEYFRAME_SPACING
+            yield packet
+
+
+def refusal(name: str, error: OSError | av.FFmpegError) -> InputError:
+    """FFmpeg gives one error for empty, foreign and unfinished files; say what a user can act on."""
+    if isinstance(error, av.InvalidDataError | av.EOFError):
+        return InputError(f"{name}: not a video, or a recording cut off before its index was written")
+    return InputError(f"{name}: {error.strerror}")
+
+
+@dataclass(frozen=True)
+class VideoFile(Source):
+    path: Path
+    span: Span
+
+    def describe(self, stream: Stream) -> None:
+        stream.source, stream.inputs = str(self.path), [self.path]
+
+    def frames(self, stream: Stream) -> Iterator[Frame]:
+        decoder = self._decoder(stream)
+        yield from play(decoder, decoder.packets(), self.span)
+
+    def samples(self, stream: Stream) -> Iterator[Frame]:
+        with stream.resources:
+            decoder = self._decoder(stream)
+            yield from play(decoder, _sample_packets(decoder, self.span.start), self.span)
+
+    def _open(self) -> InputContainer:
+        try:
+            if not self.path.stat().st_size:
+                raise InputError(f"{self.path}: the file is empty")
+            # Absolute, so that a colon is not a protocol; no patterns, so that %03d is only a name.
+            return open_container(str(self.path.absolute()), {"pattern_type": "none"})
+        except (OSError, av.FFmpegError) as error:
+            raise refusal(str(self.path), error) from None
+
+    def _decoder(self, stream: Stream) -> Decoder:
+        """A decoder at or before the span's start."""
+        decoder = Decoder(stream.resources.enter_context(self._open()), stream)
+        # Some containers seek to a byte rather than to a keyframe, and need a run-up.
+        for run_up in (1, 30):
+            if self.span.start > 2 * run_up and decoder.seek(self.span.start - run_up, self.span.start):
+                break
+            if decoder.clock.last is not None:
+                decoder = Decoder(stream.resources.enter_context(self._open()), stream)
+        return decoder

@@ -1,0 +1,119 @@
+"""Image files: one as an array, or a folder or glob of them as a video."""
+
+import glob
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from isoline.pipeline import Frame, InputError, Picture, Source, Stream
+from isoline.pipeline.picture import Pixels, shrink
+from isoline.stages.sources.decoding import Decoder, open_container
+from isoline.stages.sources.recorded import OPENING_SAMPLES, Span, numbered
+from isoline.stages.sources.upright import Upright
+
+SUFFIXES = {".bmp", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+SAMPLED_STILLS = 1000  # how far a look ahead reaches
+
+
+def natural_order(path: Path) -> tuple[list[int | str], str]:
+    """A sort key that puts 2.png before 10.png."""
+    parts = re.split(r"([0-9]+)", str(path).casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], str(path)
+
+
+def _load(path: Path, backdrop: float = 1) -> NDArray[Any]:
+    """BGR as uint8 or uint16, upright, with anything transparent over a backdrop from 0 (black) to 1."""
+    try:
+        with path.open("rb") as file, open_container(file) as container:
+            decoder = Decoder(container, Stream(str(path)))
+            frames = decoder.frames(decoder.packets())
+            frame = next(Upright(str(path))(frames, Fraction(1)))[1]
+            if decoder.damaged:
+                raise InputError(f"{path}: the image is damaged")
+    except (av.FFmpegError, StopIteration):
+        raise InputError(f"{path}: not an image, or a damaged one") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    deep = frame.format.components[0].bits > 8
+    rgba = frame.to_ndarray(format="rgba64le" if deep else "rgba")
+    bgr, full = rgba[..., 2::-1], np.iinfo(np.uint16 if deep else np.uint8).max
+    if rgba[..., 3].min() < full:
+        opacity = rgba[..., 3:] / np.float32(full)
+        bgr = (bgr * opacity + backdrop * full * (1 - opacity)).round().astype(rgba.dtype)
+    return np.ascontiguousarray(bgr)
+
+
+def _spare_bits(images: Iterable[NDArray[Any]]) -> int:
+    """The shift that takes 16-bit files to 8 bits. Cameras keep 10, 12 or 14 bits in them, unscaled."""
+    used = max(int(image.max()).bit_length() for image in images)
+    return max(0, used + used % 2 - 8)
+
+
+def _narrow(image: NDArray[Any], shift: int) -> Pixels:
+    return image if image.dtype == np.uint8 else np.minimum(image >> shift, 255).astype(np.uint8)
+
+
+def read_images(*paths: str | PathLike[str], backdrop: float = 1) -> list[Pixels]:
+    """Image files as upright BGR uint8 arrays. 16-bit ones are all scaled alike."""
+    images = [_load(Path(path), backdrop) for path in paths]
+    shift = _spare_bits(images)
+    return [_narrow(image, shift) for image in images]
+
+
+@dataclass(frozen=True)
+class Stills(Source):
+    """The images in a folder, or those that match a glob."""
+
+    where: Path
+    rate: Fraction
+    span: Span
+
+    def describe(self, stream: Stream) -> None:
+        stream.source = str(self.where)
+        pattern = str(Path(glob.escape(str(self.where)), "*")) if self.where.is_dir() else str(self.where)
+        found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207 - pathlib takes no absolute glob
+        stream.inputs = sorted((path for path in found if path.suffix.lower() in SUFFIXES), key=natural_order)
+
+    def frames(self, stream: Stream) -> Iterator[Frame]:
+        if not stream.inputs:
+            raise InputError(f"{self.where}: no images found there")
+        stream.rate = self.rate
+        timed = ((float(index / self.rate), path) for index, path in enumerate(stream.inputs))
+        chosen = list(self.span.cut(stream.source, timed))
+        stream.duration = float(len(chosen) / self.rate)
+        if stream.sampling:
+            chosen = chosen[:SAMPLED_STILLS]
+            chosen = chosen[:: max(1, len(chosen) // OPENING_SAMPLES)]
+        yield from numbered(self._pictures(chosen, stream), stream)
+
+    def samples(self, stream: Stream) -> Iterator[Frame]:
+        return self.frames(stream)
+
+    def _pictures(self, chosen: list[tuple[float, Path]], stream: Stream) -> Iterator[tuple[float, Picture]]:
+        shift, size = None, None
+        for time, image in _readable(chosen, stream):
+            if shift is None and image.dtype != np.uint8:
+                spread = stream.inputs[:: max(1, len(stream.inputs) // OPENING_SAMPLES)]
+                others = _readable([(0.0, path) for path in spread], Stream())
+                shift = max(_spare_bits([image]), *(_spare_bits([other]) for _, other in others), 0)
+            size = size or image.shape[1::-1]
+            pixels = _narrow(image, shift or 0)
+            yield time, Picture(pixels if pixels.shape[1::-1] == size else shrink(pixels, size))
+
+
+def _readable(files: list[tuple[float, Path]], stream: Stream) -> Iterator[tuple[float, NDArray[Any]]]:
+    for time, path in files:
+        try:
+            yield time, _load(path)
+        except InputError:
+            stream.damaged += 1
+            if stream.source and stream.damaged == len(files):
+                raise

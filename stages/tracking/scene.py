@@ -1,0 +1,43 @@
+"""One frame's arrays, as every track sees them."""
+
+import math
+from typing import NamedTuple
+
+from isoline.numerics.compiled import Bytes, Floats, Ints
+
+Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels of the grid
+
+
+class Scene(NamedTuple):
+    time: float
+    step: float  # seconds since the frame before
+    planes: Bytes
+    packed: Ints
+    codes: Bytes
+    evidence: Floats
+    changes: Floats
+    flow: Floats
+    model: Floats
+    roaming: bool  # the camera moves, so there is no model, and keeping still in the picture is not resting
+
+    def blend(self, seconds: float) -> float:
+        """The weight of this frame in an average that forgets over `seconds`."""
+        return 1 - math.exp(-self.step / seconds)
+
+    def holds(self, box: Box) -> bool:
+        """Whether a box is clear of the picture's border."""
+        height, width = self.evidence.shape
+        return box[0] > 1 and box[1] > 1 and box[2] < width - 1 and box[3] < height - 1
+
+
+def union(a: Box, b: Box) -> Box:
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
+def gaps(a: Box, b: Box) -> tuple[int, int]:
+    """The space between two boxes, across and down. Negative where they overlap."""
+    return max(a[0], b[0]) - min(a[2], b[2]), max(a[1], b[1]) - min(a[3], b[3])
+
+
+def sides(box: Box) -> tuple[int, int]:
+    return box[2] - box[0], box[3] - box[1]

@@ -1,0 +1,84 @@
+"""The tracking stage."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from isoline.numerics.compiled import f32
+from isoline.numerics.template import PHI, pack
+from isoline.pipeline import Frame, Frames, TrackedObject, stage
+from isoline.pipeline.objects import State
+from isoline.stages.background import Background
+from isoline.stages.camera import Camera
+from isoline.stages.detection import Detections
+from isoline.stages.evidence import Evidence
+from isoline.stages.flow import flow_or_rest
+from isoline.stages.grid import Grid
+from isoline.stages.mixture import Difference
+from isoline.stages.outlines import Sighting, sighting
+from isoline.stages.smoothing import Features
+from isoline.stages.tracking.scene import Scene
+from isoline.stages.tracking.track import Life, Track
+from isoline.stages.tracking.tracker import Tracks
+
+# A file's frames wait this long, so that an object confirmed late is outlined from its first frame.
+HOLD_SECONDS, HOLD_FRAMES = 0.8, 24
+RESTING_SECONDS = 1.0
+REMEMBER_SECONDS = 120.0
+
+Seen = list[tuple[Life, Sighting]]
+
+
+def _scene(frame: Frame, step: float) -> Scene:
+    planes, evidence = frame[Grid].planes, frame[Evidence].log_odds
+    background, difference = frame.get(Background), frame.get(Difference)
+    return Scene(
+        frame.time,
+        step,
+        planes,
+        pack(planes, evidence),
+        frame[Features].codes,
+        evidence,
+        difference.log_odds if difference else evidence,
+        flow_or_rest(frame),
+        background.model if background else np.zeros(planes.shape, f32),
+        background is None,
+    )
+
+
+def _sighting(track: Track, scene: Scene, grid: Grid) -> Sighting | None:
+    state: State = "resting" if scene.time - track.moved > RESTING_SECONDS else "moving"
+    whole = None
+    if track.crowded or track.obscured:
+        state, whole = "partly hidden", track.box
+    return sighting(track.template[PHI], track.left, track.top, grid, track.velocity, state, whole)
+
+
+def _finished(frame: Frame, seen: Seen) -> Frame:
+    largest: dict[int, Sighting] = {}
+    for life, sight in sorted(seen, key=lambda pair: pair[1].area):
+        if life.id:
+            largest[life.id] = sight  # a new track may have turned out to be one that was still in view
+    return frame.replace(objects=[largest[identity].named(identity) for identity in sorted(largest)])
+
+
+@stage(needs=[Grid, Evidence, Features, Detections], provides=[TrackedObject], role="closes loop")
+def track_contours(frames: Frames, *, causal: bool = False, remember: float = REMEMBER_SECONDS) -> Iterator[Frame]:
+    """Follow each object with a level set of its own. One that rests for `remember` seconds becomes background."""
+    tracks, time = Tracks(remember), None
+    held: deque[tuple[Frame, Seen]] = deque()
+    for frame in frames:
+        scene, time = _scene(frame, 0.0 if time is None else frame.time - time), frame.time
+        if (camera := frame.get(Camera)) and camera.cut:
+            tracks.forget()
+        actions = tracks.update(scene, frame[Detections])
+        if background := frame.get(Background):
+            background.actions = actions
+        grid = frame[Grid]
+        held.append((frame, [(t.life, s) for t in tracks.tracks if t.visible and (s := _sighting(t, scene, grid))]))
+        wait = 0 if causal or frame.stream.live else HOLD_SECONDS
+        while held and (frame.time - held[0][0].time >= wait or len(held) > HOLD_FRAMES):
+            yield _finished(*held.popleft())
+    while held:
+        yield _finished(*held.popleft())

@@ -1,0 +1,170 @@
+"""One followed object: its level set, and what is remembered of it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from isoline.numerics.competition import absorb, claim, occupy, reserve, settle, window_of
+from isoline.numerics.compiled import Bytes, Floats, Ints, f32
+from isoline.numerics.levelset import LIMIT
+from isoline.numerics.parzen import BINS
+from isoline.numerics.template import COLOUR, PHI, SEARCH, SHAPE, locate, mean_flow, reframe, remember
+from isoline.stages.tracking.scene import Box, Scene, sides, union
+
+REACH, REACH_SHARE = 2.5, 0.06
+SURROUND = 2
+GROW_SECONDS, SHRINK_SECONDS, HIDE_SECONDS, RECOLOUR_SECONDS = 0.12, 0.2, 4.0, 0.1
+CROWDED_GROW_SECONDS, OBSCURED_SHRINK_SECONDS = 0.5, 1.0
+DENSITY_SECONDS, CROWDED_DENSITY_SECONDS = 0.5, 2.0
+VELOCITY_SECONDS, CROWDED_VELOCITY_SECONDS = 0.25, 0.5
+USUAL_SECONDS, ROOM_SECONDS = 1.0, 20.0
+MEASURE_SECONDS = 0.3
+STIFFNESS, CROWDED_STIFFNESS = 30.0, 90.0
+POOR_MATCH = 20.0
+CROWDED = 0.05
+OBSCURED = 0.7
+VISIBLE = 0.15
+LEAST_SUPPORT = -0.5
+
+
+@dataclass(eq=False)
+class Life:
+    """An object's identity. Frames that are held back refer to it, so it can be settled after the fact."""
+
+    born: float
+    id: int = 0  # 0 until it is confirmed
+    frames: int = 0  # in which it was visible
+    travel: complex = 0j  # since it was born
+    furthest: float = 0.0
+    alone: float = 0.0  # seconds spent touching no other object
+
+
+class Track:
+    """Positions and velocities are complex numbers, x + iy, in pixels of the grid and seconds."""
+
+    def __init__(self, mask: Bytes, left: int, top: int, scene: Scene) -> None:
+        self.life = Life(scene.time)
+        self.left, self.top = left, top  # of the template's window
+        self.template = np.zeros((5, 1, 1), f32)
+        self.template[PHI] = -LIMIT
+        self.box: Box = (left, top, left + mask.shape[1], top + mask.shape[0])  # round the whole shape
+        self.size = self.area = self.usual = float(np.count_nonzero(mask))  # whole; visible; whole of late
+        self.room = 0.0  # the largest area that its box has had of late, on its own
+        self.adopt(mask, left, top, scene)
+        self.counts = np.zeros((len(scene.codes), BINS), f32)
+        absorb(self.counts, self.template, self.left, self.top, scene.codes, 1.0)
+        self.velocity = complex(*mean_flow(self.template, self.left, self.top, scene.flow)) / (scene.step or 1)
+        self.centre = complex(left + mask.shape[1] / 2, top + mask.shape[0] / 2)
+        self.shift: complex | None = None  # since the frame before, if it was there
+        self.seen = self.moved = scene.time
+        self.seen_at = self.rests_at = self.centre
+        self.visible = True
+        self.covered = 0.0  # the share of the shape behind other objects
+        self.support = self.activity = self.contrast = self.old_contrast = self.mismatch = 0.0
+        self.apart = self.ghostly = self.joined = 0.0  # seconds for which each has held
+
+    @property
+    def reach(self) -> float:
+        return REACH + REACH_SHARE * math.sqrt(self.size)
+
+    @property
+    def crowded(self) -> bool:
+        return self.covered > CROWDED
+
+    @property
+    def obscured(self) -> bool:
+        return self.area < OBSCURED * self.usual
+
+    def _fit_window(self) -> None:
+        margin = int(self.reach) + SURROUND
+        left, top = self.box[0] - margin, self.box[1] - margin
+        width, height = self.box[2] + margin - left, self.box[3] + margin - top
+        self.template = reframe(self.template, left - self.left, top - self.top, width, height)
+        self.left, self.top = left, top
+
+    def adopt(self, mask: Bytes, left: int, top: int, scene: Scene) -> None:
+        """Take pixels into the shape."""
+        height, width = mask.shape
+        self.box = union(self.box, (left, top, left + width, top + height))
+        self._fit_window()
+        part = self.template[:, top - self.top :, left - self.left :][:, :height, :width]
+        inside = mask.view(bool)
+        part[PHI][inside], part[SHAPE][inside] = LIMIT, 0.75
+        np.copyto(part[COLOUR:], window_of(scene.planes, left, top, width, height), where=inside)
+
+    def move(self, dx: int, dy: int) -> None:
+        left, top, right, bottom = self.box
+        self.left, self.top, self.box = self.left + dx, self.top + dy, (left + dx, top + dy, right + dx, bottom + dy)
+
+    def predict(self, scene: Scene) -> None:
+        """Move the shape to where it fits best, near where its velocity or the flow would put it."""
+        expected = self.velocity.real * scene.step, self.velocity.imag * scene.step
+        stiffness = CROWDED_STIFFNESS if self.crowded or self.obscured else STIFFNESS
+        stiffness *= min(1, self.life.frames / 3) / (self.size + 50)
+        window = self.template, self.left, self.top
+        best = locate(*window, scene.packed, expected, expected, stiffness)
+        if self.visible and best[2] > POOR_MATCH:
+            guess = mean_flow(*window, scene.flow)
+            if math.dist(guess, expected) > SEARCH / 4:
+                best = min(best, locate(*window, scene.packed, guess, expected, stiffness), key=lambda fit: fit[2])
+        dx, dy, self.mismatch = best
+        self.shift = complex(dx, dy)
+        self.move(dx, dy)
+        self._fit_window()
+
+    def reserve(self, owners: Ints, label: int) -> None:
+        self._distance = reserve(self.template, self.left, self.top, self.reach, owners, label)
+
+    def claim(self, scene: Scene, bids: Floats) -> None:
+        window = self.template, self.left, self.top, self._distance, self.reach
+        self._claims = claim(*window, self.counts, scene.codes, scene.planes, scene.evidence, bids)
+
+    def settle(self, scene: Scene, bids: Floats, labels: Ints, label: int) -> None:
+        window = self.template, self.left, self.top
+        settle(*window, self._claims, bids, scene.planes)
+        self.area, support, activity, contrast, old_contrast = occupy(
+            *window, labels, label, scene.evidence, scene.changes, scene.planes, scene.model
+        )
+        self.visible = self.area >= max(4, VISIBLE * self.size) and support > LEAST_SUPPORT
+        if self.visible:
+            self.life.frames += 1
+            rate = max(scene.blend(MEASURE_SECONDS), 1 / self.life.frames)
+            self.support += rate * (support - self.support)
+            self.activity += rate * (activity - self.activity)
+            self.contrast += rate * (contrast - self.contrast)
+            self.old_contrast += rate * (old_contrast - self.old_contrast)
+
+    def learn(self, scene: Scene, labels: Ints, label: int) -> None:
+        """Update the memory. It changes slowly while other things are in the way, and not at all unseen."""
+        window, crowded = (self.template, self.left, self.top), self.crowded
+        rates = 0.0, 0.0, 0.0, 0.0
+        if self.visible:
+            grow = scene.blend(CROWDED_GROW_SECONDS if crowded else GROW_SECONDS)
+            shrink = scene.blend(OBSCURED_SHRINK_SECONDS if self.obscured else SHRINK_SECONDS)
+            rates = grow, shrink, scene.blend(HIDE_SECONDS), scene.blend(RECOLOUR_SECONDS)
+            absorb(self.counts, *window, scene.codes, scene.blend(CROWDED_DENSITY_SECONDS if crowded else DENSITY_SECONDS))
+        self.size, hidden, x, y, left, top, right, bottom = remember(*window, scene.planes, labels, label, rates)
+        self.covered = hidden / self.size
+        if right > left:
+            self.box = left, top, right, bottom
+        before, self.centre = self.centre, complex(x, y)
+        if self.visible:
+            self.seen, self.seen_at = scene.time, self.centre
+            if self.shift is not None and scene.step:
+                self._learn_motion(scene, self.shift, self.centre - before)
+            if not crowded:
+                rate = max(scene.blend(USUAL_SECONDS), 1 / self.life.frames)
+                self.usual += rate * (self.size - self.usual)
+                self.room += rate * max(0, math.prod(sides(self.box)) - self.room) - scene.blend(ROOM_SECONDS) * self.room
+
+    def _learn_motion(self, scene: Scene, shift: complex, moved: complex) -> None:
+        # The centroid supplies the fraction of a pixel, but also jumps when the shape changes.
+        fraction = moved - shift
+        moved = shift + fraction / max(1, abs(fraction) / 0.7)
+        rate = scene.blend(CROWDED_VELOCITY_SECONDS if self.crowded else VELOCITY_SECONDS)
+        self.velocity += max(rate, 1 / max(1, self.life.frames - 0.5)) * (moved / scene.step - self.velocity)
+        self.life.travel += shift
+        self.life.furthest = max(self.life.furthest, abs(self.life.travel))
+        if scene.roaming or abs(self.centre - self.rests_at) > 2 + 0.05 * math.sqrt(self.size):
+            self.moved, self.rests_at = scene.time, self.centre
