@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from isoline.numerics.compiled import Floats, f32, kernel
+from isoline.numerics.compiled import Bytes, Floats, f32, kernel
 from isoline.numerics.diffusion import diffuse
 from isoline.numerics.tensor import MIXED, motion_tensor
 
@@ -124,3 +124,10 @@ def optical_flow(first: Floats, second: Floats, effort: Effort = PRECISE, levels
         if effort.median:
             flow = np.array([cv2.medianBlur(part, effort.median) for part in flow], f32)
     return flow, tensor
+
+
+def flow_picture(flow: Floats, fastest: float) -> Bytes:
+    """BGR: the hue is the direction, and it fades to white as the speed falls from `fastest` to 0."""
+    speed, angle = cv2.cartToPolar(flow[0], flow[1], angleInDegrees=True)
+    hsv = np.dstack([angle / 2, np.minimum(speed / fastest, 1) * 255, np.full_like(speed, 255)])
+    return np.asarray(cv2.cvtColor(hsv.astype(np.uint8), cv2.COLOR_HSV2BGR), np.uint8)

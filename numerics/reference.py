@@ -23,7 +23,7 @@ SHADOW_COST = f32(2.5)
 DEEPEST_SHADOW, BRIGHTEST_GLOW = f32(0.5), f32(0.1)  # shares of the reference's brightness
 SHADOW_SLOPE = f32(15.0)  # nats for each unit of ratio past those
 SHADOW_TINT = f32(2.0)  # chroma levels that a full shadow may add, as skylight is blue
-SHADOW_DEPTH_COST = f32(0.0)
+HIDING_WEIGHT, MOST_SHOWING, MOST_HIDING = f32(1.0), f32(3.0), f32(4.0)
 
 MOST_FOR, MOST_AGAINST = f32(5.0), f32(4.0)  # no one pixel may outvote a neighbourhood
 
@@ -73,8 +73,9 @@ def compare(
             chroma[y + 1, x + 1] = deviations[1, y, x] = abs(u) + abs(v)
     for c in range(4):
         copy_rim(work[c])
-    rows = np.empty((6, width), np.float32)
-    ratios, slopes, shaded, shaded_chroma, own_luma, own_chroma = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
+    rows = np.empty((7, width), np.float32)
+    ratios, slopes, shaded, shaded_chroma, hidden = rows[0], rows[1], rows[2], rows[3], rows[4]
+    own_luma, own_chroma = rows[5], rows[6]
     for y in range(height):
         for x in range(width):
             here, was = change[y + 1, x + 1], lit[y + 1, x + 1]
@@ -88,6 +89,12 @@ def compare(
             here = change[y + 1, x + 1] - share * was
             across = _rough(change[y + 1, x] - share * left, here, change[y + 1, x + 2] - share * right)
             shaded[x] = across + _rough(change[y, x + 1] - share * up, here, change[y + 2, x + 1] - share * down)
+        # A shadow dims the background's texture. An object, however grey, hides it.
+        for x in range(width):
+            was_x, was_y = lit[y + 1, x + 2] - lit[y + 1, x], lit[y + 2, x + 1] - lit[y, x + 1]
+            dx, dy = change[y + 1, x + 2] - change[y + 1, x], change[y + 2, x + 1] - change[y, x + 1]
+            unexplained = abs(dx - ratios[x] * was_x) + abs(dy - ratios[x] * was_y)
+            hidden[x] = clamp((unexplained - abs(dx + was_x) - abs(dy + was_y)) * HIDING_WEIGHT, -MOST_SHOWING, MOST_HIDING)
         for x in range(width):
             u, v, ratio = f32(planes[1, y, x]) - GREY, f32(planes[2, y, x]) - GREY, ONE + ratios[x]
             was_u, was_v = model[1, y, x] + tint_u - GREY, model[2, y, x] + tint_v - GREY
@@ -107,7 +114,7 @@ def compare(
             unchanged = max(own_luma[x], ZERO) / usual_luma + tinted / usual_chroma
             unchanged += TEXTURE_WEIGHT * deviations[2, y, x] / usual_texture
             beyond = max(ZERO, max(-DEEPEST_SHADOW - ratios[x], ratios[x] - BRIGHTEST_GLOW))
-            in_shade = SHADOW_COST + SHADOW_DEPTH_COST * depth + SHADOW_SLOPE * beyond
+            in_shade = SHADOW_COST + hidden[x] + SHADOW_SLOPE * beyond
             in_shade += TEXTURE_WEIGHT * shaded[x] / usual_texture
             in_shade += min(shaded_chroma[x], tinted) / (usual_chroma + SHADOW_TINT * depth)
             odds[y, x] = clamp(min(unchanged, in_shade) - bar, -MOST_AGAINST, MOST_FOR)

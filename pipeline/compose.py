@@ -4,8 +4,8 @@ import atexit
 import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from typing import Any
 
 from isoline.pipeline.errors import ChainError
@@ -16,6 +16,8 @@ from isoline.pipeline.stream import Stream
 from isoline.pipeline.threads import prefetch
 
 NEW_THREAD = Link("(wait for thread)", prefetch, provides=(), role="thread")
+# For speed alone, so not worth a frame of lag on a live source.
+THREAD_FOR_FILES = replace(NEW_THREAD, run=partial(prefetch, if_live=False))
 
 
 class Source:
@@ -56,6 +58,13 @@ class Chain:
             yield from last
         finally:
             last.close()
+
+    def prepare(self, stream: Stream) -> None:
+        """Let each link refuse the run or get ready, before the source opens."""
+        stream.settings |= self.settings
+        for link in self.links:
+            if link.prepare:
+                link.prepare(stream)
 
     def __str__(self) -> str:
         return "\n".join(_lines(self.links))
@@ -152,15 +161,12 @@ class Pipeline:
         links = self.chain.links
         check_order(links, self.source.provides)
         self.source.describe(stream)
-        stream.settings |= self.chain.settings
-        for link in links:
-            if link.prepare:
-                link.prepare(stream)
         frames = Frames("read", lambda: self.source.frames(stream), sample=self._samples)
-        for link in links:
-            if link.role != "thread" or frames.name != link.name:
+        for place, link in enumerate(links):
+            if not (place and link.role == links[place - 1].role == "thread"):
                 frames = frames.then(link)
         with stream.resources:
+            self.chain.prepare(stream)
             try:
                 for frame in frames:  # noqa: UP028 - `yield from` would close the chain before the stop below
                     yield frame

@@ -10,9 +10,11 @@ from isoline.pipeline.compose import Chain, StageLike
 from isoline.pipeline.errors import ChainError
 from isoline.pipeline.frame import PROVIDERS, Frame
 from isoline.pipeline.links import Frames, Link
+from isoline.pipeline.stream import Stream
 
 P = ParamSpec("P")
 Role = Literal["stage", "opens loop", "closes loop"]
+Prepare = Callable[[Stream], None] | None
 Generator = Callable[Concatenate[Frames, P], Iterable[Frame]]
 OfOneFrame = Callable[Concatenate[Frame, P], Frame | None]
 
@@ -29,10 +31,11 @@ class StageFactory(Generic[P]):
         needs: Iterable[type],
         provides: Iterable[type] | None,
         role: Role = "stage",
+        prepare: Prepare = None,
         lifted: bool = False,
     ) -> None:
         update_wrapper(self, function)
-        self._function, self._role, self._lifted = function, role, lifted
+        self._function, self._role, self._prepare, self._lifted = function, role, prepare, lifted
         self._needs, self._provides = tuple(needs), None if provides is None else tuple(provides)
         for kind in self._provides or ():
             PROVIDERS.setdefault(kind, self.__name__)
@@ -43,7 +46,7 @@ class StageFactory(Generic[P]):
         except TypeError as error:
             raise ChainError(f"{self.__name__}: {error}") from None
         run = partial(_run, self, args, options)
-        return Chain((Link(self.__name__, run, self._needs, self._provides, self._role),))
+        return Chain((Link(self.__name__, run, self._needs, self._provides, self._role, self._prepare),))
 
     def with_defaults(self) -> Chain:
         return self()  # type: ignore[call-arg]
@@ -58,7 +61,7 @@ class StageFactory(Generic[P]):
         # The decorator took the function's name, under which pickle would look for the function.
         if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
             return self.__qualname__
-        return StageFactory, (self._function, self._needs, self._provides, self._role, self._lifted)
+        return StageFactory, (self._function, self._needs, self._provides, self._role, self._prepare, self._lifted)
 
 
 def _run(factory: StageFactory[Any], args: Any, options: Any, frames: Frames) -> Iterator[Frame]:
@@ -72,7 +75,7 @@ def _run(factory: StageFactory[Any], args: Any, options: Any, frames: Frames) ->
 def stage(function: Generator[P], /) -> StageFactory[P]: ...
 @overload
 def stage(
-    *, needs: Iterable[type] = (), provides: Iterable[type] | None = None, role: Role = "stage"
+    *, needs: Iterable[type] = (), provides: Iterable[type] | None = None, role: Role = "stage", prepare: Prepare = None
 ) -> Callable[[Generator[P]], StageFactory[P]]: ...
 def stage(
     function: Any = None,
@@ -81,9 +84,13 @@ def stage(
     needs: Iterable[type] = (),
     provides: Iterable[type] | None = None,
     role: Role = "stage",
+    prepare: Prepare = None,
 ) -> Any:
-    """Let a generator function over frames take options, and say what data it needs and provides."""
-    make = partial(StageFactory, needs=needs, provides=provides, role=role)
+    """Let a generator function over frames take options, and say what data it needs and provides.
+
+    `role` marks the two ends of a feedback loop. `prepare` is called before the source opens.
+    """
+    make = partial(StageFactory, needs=needs, provides=provides, role=role, prepare=prepare)
     return make if function is None else make(function)
 
 

@@ -54,14 +54,17 @@ class Frames(Iterator[Frame]):
         start: Callable[[], Iterable[Frame]],
         upstream: "Frames | None" = None,
         sample: "Callable[[], Frames | None] | None" = None,
+        fed_by: "Frames | None" = None,
     ) -> None:
         self.name = name
         self.upstream = upstream
+        self.branches: list[Frames] = []  # the ends of those that were fed from here
         self.index: int | None = None  # of the last frame handed on
         self.seconds = 0.0  # spent here and upstream
         self._start, self._sample = start, sample
         self._frames: Iterator[Frame] | None = None
-        self._ended = False
+        self._ended = self._enough = False
+        self._origin = upstream or fed_by
 
     def then(self, link: Link) -> "Frames":
         """These frames after one more link."""
@@ -79,7 +82,11 @@ class Frames(Iterator[Frame]):
     @property
     def finished(self) -> bool:
         """Whether every link up to here ran to its end."""
-        return self._ended and (self.upstream is None or self.upstream.finished)
+        return self._enough or (self._ended and (self._origin is None or self._origin.finished))
+
+    def enough(self) -> None:
+        """Say that the rest is not wanted, so that stopping here does not count as being cut short."""
+        self._enough = True
 
     def __next__(self) -> Frame:
         began = perf_counter()
@@ -117,6 +124,7 @@ class Frames(Iterator[Frame]):
 
     def own_seconds(self) -> list[tuple[str, float]]:
         """The time of each link up to here, without the time it waited for the one before."""
+        branched = [entry for end in self.branches for entry in end.own_seconds()[1:]]
         if self.upstream is None:
-            return [(self.name, self.seconds)]
-        return [*self.upstream.own_seconds(), (self.name, self.seconds - self.upstream.seconds)]
+            return [(self.name, self.seconds), *branched]
+        return [*self.upstream.own_seconds(), (self.name, self.seconds - self.upstream.seconds), *branched]

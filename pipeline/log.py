@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from isoline.pipeline.errors import InputError
+from isoline.pipeline.events import Counts, Event
 from isoline.pipeline.frame import Frame
 from isoline.pipeline.objects import TrackedObject
 from isoline.pipeline.stream import Gap, Stream
@@ -47,7 +48,10 @@ def header_line(stream: Stream) -> bytes:
 
 def frame_line(frame: Frame) -> bytes:
     objects = [found.to_record() for found in frame.objects]
-    return _line({"type": "frame", "frame": frame.index, "time": frame.time, "objects": objects})
+    record = {"type": "frame", "frame": frame.index, "time": frame.time, "objects": objects}
+    if (counts := frame.get(Counts)) and counts.events:
+        record["events"] = [event.to_record() for event in counts.events]
+    return _line(record)
 
 
 def gap_line(gap: Gap) -> bytes:
@@ -63,6 +67,7 @@ class LoggedFrame(NamedTuple):
     frame: int
     time: float
     objects: tuple[TrackedObject, ...]
+    events: tuple[Event, ...]
 
 
 class LogReader:
@@ -92,12 +97,13 @@ class LogReader:
             try:
                 if record["type"] == "frame":
                     objects = tuple(map(TrackedObject.from_record, record["objects"]))
-                    yield LoggedFrame(int(record["frame"]), float(record["time"]), objects)
+                    events = tuple(Event(*map(event.get, Event._fields)) for event in record.get("events", ()))
+                    yield LoggedFrame(int(record["frame"]), float(record["time"]), objects, events)
                 elif record["type"] == "gap":
                     self.gaps.append(Gap(record["start"], record["end"]))
                 elif record["type"] == "end":
                     self.end = record
-            except (KeyError, TypeError, ValueError) as error:
+            except (AttributeError, KeyError, TypeError, ValueError) as error:
                 raise InputError(f"{self.path}: line {number} lacks or garbles {error}") from None
 
     def _records(self) -> Iterator[tuple[int, dict[str, Any]]]:

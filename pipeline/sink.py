@@ -95,6 +95,10 @@ def _feed(sinks: tuple[Sink, ...], frames: Frames) -> Iterator[Frame]:
     first = next(frames, None)
     if first is None:
         return
+    if first.stream.sampling:  # a look ahead that passes through a branch
+        yield first
+        yield from frames
+        return
     _start(sinks, first)
 
     def close(sink: Sink) -> None:

@@ -10,7 +10,7 @@ from isoline.pipeline.frame import Frame
 QUEUE_FRAMES = 4
 
 
-def prefetch(frames: Iterator[Frame]) -> Iterator[Frame]:
+def prefetch(frames: Iterator[Frame], if_live: bool = True) -> Iterator[Frame]:
     """Pull `frames` in a thread of their own, a few frames ahead. Its errors are raised here, in order."""
     ready: SimpleQueue[Frame | BaseException | None] = SimpleQueue()
     room: SimpleQueue[bool] = SimpleQueue()
@@ -30,6 +30,11 @@ def prefetch(frames: Iterator[Frame]) -> Iterator[Frame]:
         room.put(True)
         item = ready.get()
         # Frames queued from a live source would only grow old.
+        if isinstance(item, Frame) and item.stream.live and not if_live:
+            room.put(False)
+            yield item
+            yield from frames
+            return
         if isinstance(item, Frame) and not item.stream.live:
             for _ in range(QUEUE_FRAMES - 1):
                 room.put(True)

@@ -1,6 +1,6 @@
 """Writing the contour log. `isoline.pipeline.log` has its format and its reader."""
 
-from isoline.pipeline import Frame
+from isoline.pipeline import Frame, Stream
 from isoline.pipeline.log import end_line, frame_line, gap_line, header_line
 from isoline.sinks.files import LineSink
 
@@ -8,10 +8,13 @@ from isoline.sinks.files import LineSink
 class ContourLog(LineSink):
     """JSON Lines: a header, a line for every frame, and an end line."""
 
+    def prepare(self, stream: Stream) -> None:
+        super().prepare(stream)
+        self._time = 0.0
+
     def open(self, frame: Frame) -> None:
         super().open(frame)
         self._stream, self._frames = frame.stream, 0
-        self._time = frame.time
         self.put(header_line(frame.stream))
 
     def write(self, frame: Frame) -> None:

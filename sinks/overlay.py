@@ -1,7 +1,7 @@
 """Drawing objects on a copy of the picture, straight in YUV so that other pixels stay as decoded."""
 
 import colorsys
-from collections import deque
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -11,15 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isoline.pipeline import Frame, InputError, Picture, TrackedObject
-from isoline.pipeline.objects import Points
+from isoline.pipeline.events import Counts, Mark
+from isoline.pipeline.objects import Box, Points
 from isoline.pipeline.picture import Colour, Pixels, planes_of, yuv_frame
 
 STYLES = ("outline", "fill", "box", "trail", "label")
 DEFAULT_STYLE = ("outline", "trail", "label")
-TRAIL_SECONDS = 2.0
+TRAIL_SECONDS, TRAIL_POINTS = 2.0, 16
+LONGEST_NAME = 24
 FILL_OPACITY = 0.4
 SHIFT = 4  # fractional bits in the coordinates handed to OpenCV
 
+Trails = dict[int, list[tuple[float, ...]]]  # time, x and y for each id
 Ink = tuple[int, ...]  # Y, U and V
 WHITE: Ink = (235, 128, 128)
 
@@ -57,6 +60,10 @@ class Canvas:
         self.result = yuv_frame([luma, *chroma], frame.picture.colour)
         self.planes = planes_of(self.result)
         self.unit = max(1.0, min(luma.shape) / 400)  # strokes and text grow with the picture
+
+    def shows(self, box: Box) -> bool:
+        left, top, width, height = self.frame.view
+        return left - box[2] <= box[0] <= left + width and top - box[3] <= box[1] <= top + height
 
     def _fixed(self, rings: Sequence[Points]) -> list[list[NDArray[np.int32]]]:
         """The rings in OpenCV's fixed point, for each plane."""
@@ -113,33 +120,41 @@ def _corners(found: TrackedObject) -> Points:
     return np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], np.float32)
 
 
+def _caption(mark: Mark) -> str:
+    counts = {"now": len(mark.inside), "total": mark.counts["entries"]} if mark.kind == "zone" else mark.counts
+    return f"{mark.name[:LONGEST_NAME]}: " + ", ".join(f"{key} {value}" for key, value in counts.items())
+
+
 class Overlay:
     """Draws frames in order, remembering where objects have been."""
 
     def __init__(self, style: str | Iterable[str] = DEFAULT_STYLE) -> None:
         self.style = check_style(style)
-        self._trails: dict[int, deque[tuple[float, tuple[float, float]]]] = {}
+        self._trails: Trails = {}
 
-    def remember(self, frame: Frame) -> None:
+    def remember(self, frame: Frame) -> Trails:
+        """Add a frame to the trails. The result never changes, so another thread may render it."""
+        oldest = (frame.time - TRAIL_SECONDS,)
+        trails = {key: trail for key, trail in self._trails.items() if trail[-1] >= oldest}
         for found in frame.objects:
-            self._trails.setdefault(found.id, deque()).append((frame.time, found.centroid))
-        for identity, trail in list(self._trails.items()):
-            while trail and trail[0][0] < frame.time - TRAIL_SECONDS:
-                trail.popleft()
-            if not trail:
-                del self._trails[identity]
+            trail = trails.get(found.id, [])
+            trails[found.id] = [*trail[bisect(trail, oldest) :], (frame.time, *found.centroid)]
+        self._trails = trails
+        return trails
 
     def draw(self, frame: Frame) -> av.VideoFrame:
         """The annotated picture, as a new 4:2:0 frame."""
+        return self.render(frame, self.remember(frame))
+
+    def render(self, frame: Frame, trails: Trails) -> av.VideoFrame:
         canvas = Canvas(frame)
-        inked = [(found, _ink(found.id, frame.picture.colour)) for found in frame.objects]
-        if "trail" in self.style:
-            self.remember(frame)
+        inked = [(found, _ink(found.id, frame.picture.colour)) for found in frame.objects if canvas.shows(found.box)]
         for found, ink in inked:
             if "fill" in self.style:
                 canvas.tint(found.rings, ink)
             if "trail" in self.style:
-                path = np.array([point for _, point in self._trails[found.id]], np.float32)
+                trail = trails[found.id]
+                path = np.array(trail[:: -1 - len(trail) // TRAIL_POINTS], np.float32)[:, 1:]
                 canvas.stroke([path], ink, closed=False, weight=0.7)
             if "box" in self.style:
                 canvas.stroke([_corners(found)], ink, weight=1)
@@ -148,4 +163,7 @@ class Overlay:
         if "label" in self.style:
             for found, ink in inked:
                 canvas.tag(str(found.id), found.box[:2], ink)
+        for mark in (frame.get(Counts) or Counts()).marks if self.style else ():
+            canvas.stroke([mark.points], WHITE, closed=mark.kind == "zone")
+            canvas.tag(_caption(mark), tuple(mark.points[mark.points[:, 1].argmin()]), WHITE)
         return canvas.result

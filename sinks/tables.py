@@ -1,7 +1,17 @@
 """A row for each object and frame: CSV, and MOTChallenge text."""
 
-from isoline.pipeline import Frame
+import csv
+import io
+
+from isoline.pipeline import Counts, Frame
 from isoline.sinks.files import LineSink
+
+COLUMNS = "frame,time,id,state,x,y,width,height,centroid_x,centroid_y,area,velocity_x,velocity_y,zones,events,source"
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from taking a name for a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) or cell[:1] in ("\t", "\r") else cell
 
 
 class CsvWriter(LineSink):
@@ -9,14 +19,19 @@ class CsvWriter(LineSink):
 
     def open(self, frame: Frame) -> None:
         super().open(frame)
-        self.put(b"frame,time,id,state,x,y,width,height,centroid_x,centroid_y,area,velocity_x,velocity_y\n")
+        self.put(f"{COLUMNS}\r\n".encode())
 
     def write(self, frame: Frame) -> None:
-        rows = (
-            (frame.index, frame.time, o.id, o.state, *o.box, *o.centroid, o.area, *o.velocity)
-            for o in frame.objects
-        )
-        self.put("".join(",".join(map(str, row)) + "\n" for row in rows).encode())
+        events, marks = frame.get(Counts) or Counts()
+        text = io.StringIO()
+        table = csv.writer(text)
+        for found in frame.objects:
+            zones = "|".join(mark.name for mark in marks if found.id in mark.inside)
+            happened = "|".join(f"{e.direction or e.kind} {e.name}" for e in events if e.id == found.id)
+            numbers = *found.box, *found.centroid, found.area, *found.velocity
+            names = map(as_text, (zones, happened, frame.stream.source))
+            table.writerow((frame.index, frame.time, found.id, found.state, *numbers, *names))
+        self.put(text.getvalue().encode(errors="replace"))
 
 
 class MotWriter(LineSink):

@@ -12,7 +12,7 @@ from isoline.numerics.lighting import lighting, relight
 from isoline.numerics.priming import prime
 from isoline.numerics.reference import KEEP, LEARN, compare, learn
 from isoline.pipeline import Frame, Frames, stage
-from isoline.stages.ahead import Samples
+from isoline.stages.ahead import MOST_SAMPLES, Samples
 from isoline.stages.camera import Camera
 from isoline.stages.evidence import Evidence
 from isoline.stages.grid import with_grids
@@ -21,6 +21,7 @@ from isoline.stages.mixture import Difference
 THRESHOLD = 4.5  # nats of misfit at which an object is as likely as the background
 NOISE_WEIGHT = 0.5  # of the static component's scale, added to each pixel's usual deviation
 MEAN_SECONDS, SPREAD_SECONDS = 2.0, 4.0  # over which the model forgets
+OPENING_SECONDS, OPENING_FRAMES = 0.4, 5  # watched before anything is reported, where there is no look ahead
 SAMPLE_WORTH = 4  # frames that one sample from ahead counts for, since neighbouring frames are alike
 BLUR_SHARE, BLUR_DOUBT = 1.0, 0.5  # of a jolt that blurs the picture; of what that blur would change
 UNSEEN = f32(1000)  # grey levels of doubt: enough to explain anything
@@ -37,6 +38,11 @@ class Background:
 
     model: Floats
     actions: Bytes | None = None
+    view_name = "background"
+
+    def view(self) -> Bytes:
+        luma, u, v = (self.model[:3] - f32([16, 128, 128])[:, None, None]) * f32(255 / 219)
+        return np.asarray(cv2.cvtColor(np.dstack([luma, v + 128, u + 128]).clip(0, 255).astype(np.uint8), cv2.COLOR_YCrCb2BGR), np.uint8)
 
 
 class _Learner:
@@ -44,6 +50,7 @@ class _Learner:
         self.background = Background(prime(pictures))
         self.time, self.bar, self.seen = time, f32(bar), SAMPLE_WORTH * (len(pictures) - 1)
         self.occupied = np.zeros(pictures[0].shape[1:], np.uint8)
+        self.opening = None if len(pictures) > 1 else []
         self.certain = np.zeros(self.occupied.shape, f32)
 
     def _doubt(self, camera: Camera) -> Floats:
@@ -99,6 +106,13 @@ def subtract_background(frames: Frames, *, sensitivity: float = 1.0) -> Iterator
         if learner is None or camera.cut:
             samples = frame.get(Samples)
             learner = _Learner((samples and samples.pictures) or [grid.planes], frame.time, THRESHOLD / sensitivity)
+        if learner.opening is not None:
+            learner.opening.append(grid.planes)
+            if frame.time - learner.time < OPENING_SECONDS or len(learner.opening) < OPENING_FRAMES:
+                yield frame.add(Evidence(learner.certain - 1), learner.background)
+                continue
+            learner = _Learner(learner.opening[-MOST_SAMPLES:], frame.time, learner.bar)
+            learner.seen //= SAMPLE_WORTH
         noise = NOISE_WEIGHT * (difference.mixture.static_scale if difference else 1)
         yield frame.add(Evidence(learner.compare(grid.planes, camera, noise)), learner.background)
         learner.learn(frame.time, camera)

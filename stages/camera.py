@@ -49,12 +49,13 @@ class Camera(NamedTuple):
     pose: Affine = IDENTITY  # from the steadied grid to the grid as filmed
 
 
-def _steadied(planes: Bytes, pose: Affine) -> Bytes:
+def _steadied(planes: Bytes, pose: Affine, rest: Bytes | None = None) -> Bytes:
+    """The picture as the key view would show it. What is out of view comes from `rest`, or repeats the border."""
     if pose is IDENTITY:
         return planes
-    out = np.empty_like(planes)
+    out, border = (np.empty_like(planes), cv2.BORDER_REPLICATE) if rest is None else (rest.copy(), cv2.BORDER_TRANSPARENT)
     for plane, target in zip(planes, out, strict=True):
-        cv2.warpAffine(plane, pose, plane.shape[::-1], target, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE)
+        cv2.warpAffine(plane, pose, plane.shape[::-1], target, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, border)
     return out
 
 
@@ -125,16 +126,16 @@ class _Watch:
 
 def _survey(first: Bytes, samples: Samples) -> tuple[Samples, bool]:
     """The samples that show the first picture's view, steadied; and whether the camera leaves it at once."""
-    key, kept = Landmarks(first), Samples([], [])
+    key, kept = Landmarks(first[0]), Samples([], [])
     still = away = False
     for time, planes in zip(*samples, strict=True):
         pose = key.locate(planes[0], IDENTITY)
         if pose is None and unrest(search_view(planes[0]), key.view) < RESTLESS:
             pose = IDENTITY
-        near = pose is not None and displacement(pose, first.shape) < SHAKE_LIMIT * first.shape[1]
+        near = pose is not None and displacement(pose, first.shape[1:]) < SHAKE_LIMIT * first.shape[2]
         if near and pose is not None:
             kept.times.append(time)
-            kept.pictures.append(_steadied(planes, pose))
+            kept.pictures.append(_steadied(planes, pose, first))
         if time < OPENING_SECONDS:
             still, away = still or (pose is IDENTITY and time >= STILL_SECONDS), not near
     return kept, away and not still
@@ -147,7 +148,7 @@ def follow_camera(frames: Frames, *, camera: Mount = "auto") -> Iterator[Frame]:
     watch = None
     for frame, grid in with_grids(frames):
         if watch is None:
-            samples, leaves = _survey(grid.planes[0], frame.get(Samples) or Samples([], []))
+            samples, leaves = _survey(grid.planes, frame.get(Samples) or Samples([], []))
             watch = _Watch(grid.planes[0], frame.time, camera, camera == "moving" or (camera == "auto" and leaves))
             yield frame.add(Camera(moving=watch.moving), samples)
             del samples

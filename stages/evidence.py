@@ -24,6 +24,13 @@ class Evidence(NamedTuple):
 
     log_odds: Floats
 
+    @property
+    def view_name(self) -> str:
+        return "evidence"
+
+    def view(self) -> Bytes:
+        return np.asarray(cv2.applyColorMap((self.log_odds * 25 + 110).clip(0, 255).astype(np.uint8), cv2.COLORMAP_INFERNO), np.uint8)
+
 
 def polygon(points: Any, name: str = "a polygon", least: int = 3) -> Points:
     """Check a list of (x, y)."""

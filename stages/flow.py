@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from isoline.numerics.compiled import Bytes, Floats, f32
-from isoline.numerics.flow import QUICK, STEADY, optical_flow, resized
+from isoline.numerics.flow import QUICK, STEADY, flow_picture, optical_flow, resized
 from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.camera import Camera
 from isoline.stages.grid import Grid, with_grids
 from isoline.stages.mixture import Difference
 from isoline.stages.windows import active_windows
 
+SHOWN_SPEED = 4.0  # pixels a frame that get the strongest colour
 LEVELS = 3
 TILE = 16
 WINDOW_OVERHEAD = 64000  # pixels of the grid
@@ -23,6 +24,13 @@ class Flow(NamedTuple):
     """How far each pixel has come since the frame before, in pixels of the grid. 2 x half the grid's size."""
 
     vectors: Floats
+
+    @property
+    def view_name(self) -> str:
+        return "flow"
+
+    def view(self) -> Bytes:
+        return flow_picture(self.vectors, SHOWN_SPEED)
 
 
 def flow_or_rest(frame: Frame) -> Floats:

@@ -13,6 +13,12 @@ from isoline.stages.grid import Grid
 SPECK = 3.0  # pixels of the grid: pieces and holes this small are noise
 
 
+def _around(a: Box, b: Box) -> Box:
+    x, y = min(a[0], b[0]), min(a[1], b[1])
+    right, bottom = max(a[0] + a[2], b[0] + b[2]), max(a[1] + a[3], b[1] + b[3])
+    return round(x, 2), round(y, 2), round(right - x, 2), round(bottom - y, 2)
+
+
 class Sighting(NamedTuple):
     """A `TrackedObject` that still lacks its id."""
 
@@ -23,6 +29,13 @@ class Sighting(NamedTuple):
     contours: tuple[Contour, ...]
     extent: Box
     state: State
+
+    def joined(self, other: "Sighting") -> "Sighting":
+        """Both, as pieces of one object."""
+        area = self.area + other.area
+        x, y = (round((a * self.area + b * other.area) / area, 2) for a, b in zip(self.centroid, other.centroid, strict=True))
+        box, extent = _around(self.box, other.box), _around(self.extent, other.extent)
+        return self._replace(box=box, centroid=(x, y), area=round(area, 2), contours=self.contours + other.contours, extent=extent)
 
     def named(self, identity: int) -> TrackedObject:
         return TrackedObject(identity, *self)
@@ -60,8 +73,6 @@ def sighting(
     extent = box = box_x, box_y, width, height
     if whole:
         a, b, c, d = (side - 0.5 for side in whole)
-        first = min(box_x, xx * a + xy * b + x0), min(box_y, yx * a + yy * b + y0)
-        last = max(box_x + width, xx * c + xy * d + x0), max(box_y + height, yx * c + yy * d + y0)
-        extent = round(first[0], 2), round(first[1], 2), round(last[0] - first[0], 2), round(last[1] - first[1], 2)
+        extent = _around(box, (xx * a + xy * b + x0, yx * a + yy * b + y0, xx * (c - a), yy * (d - b)))
     speed = round(velocity.real * xx * 100) / 100, round(velocity.imag * yy * 100) / 100
     return Sighting(box, (x, y), area, speed, _nested(*both), extent, state)

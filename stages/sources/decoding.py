@@ -72,6 +72,7 @@ class Decoder:
         self.pixel_aspect = Fraction(self.video.sample_aspect_ratio or 1)
         rates = self.video.guessed_rate, self.video.average_rate
         self.rate = next((Fraction(rate) for rate in rates if rate and rate <= 1000), DEFAULT_RATE)
+        self.unit = float(self.video.time_base or 0)  # seconds in a timestamp's 1
         self.clock = Clock()
         self.damaged = 0
         self.reached = 0.0  # the latest timestamp in any stream
@@ -119,13 +120,12 @@ class Decoder:
         except av.FFmpegError:
             self.damaged += 1
             return
-        unit = float(self.video.time_base or 0)
         for frame in frames:
             self.damaged += frame.is_corrupt
             # AVI stores no presentation times, and FFmpeg's guesses come out in decoding order.
             stamp = frame.dts if self.container.format.name == "avi" else frame.pts
-            step = (stamp is None and (frame.duration or 0) * unit) or 1 / float(self.rate)
-            yield self.clock(None if stamp is None else stamp * unit, step), frame
+            step = (stamp is None and (frame.duration or 0) * self.unit) or 1 / float(self.rate)
+            yield self.clock(None if stamp is None else stamp * self.unit, step), frame
 
     def _hear(self, packet: "av.Packet[Any]") -> None:
         decoded: list[av.AudioFrame] = []

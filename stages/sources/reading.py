@@ -7,12 +7,16 @@ from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from isoline.pipeline import Chain, InputError, Pipeline
 from isoline.pipeline.compose import NEW_THREAD
 from isoline.pipeline.errors import require
 from isoline.pipeline.stream import DEFAULT_RATE
 from isoline.stages.sources.arrays import Arrays
+from isoline.stages.sources.endpoints import Device, Pipe, Url, looks_like_device
+from isoline.stages.sources.live import Live
+from isoline.stages.sources.masking import is_url
 from isoline.stages.sources.recorded import Span, VideoFile
 from isoline.stages.sources.stills import Stills
 
@@ -27,17 +31,32 @@ def seconds(value: float | str, name: str = "a time") -> float:
     return sum(float(part) * 60.0**place for place, part in enumerate(reversed(value.split(":"))))
 
 
+def names_stills(source: str | os.PathLike[str]) -> bool:
+    """Whether it is a folder, or a glob that is not itself a file's name."""
+    text = os.fspath(source)
+    # Unlike pathlib's, these tests do not raise on a name that is too long.
+    is_glob = not is_url(text) and re.search(r"[*?]|\[.+\]", text) and not os.path.exists(text)  # noqa: PTH110
+    return bool(is_glob) or os.path.isdir(text)  # noqa: PTH112
+
+
 def read(
     source: str | os.PathLike[str] | int | Iterable[Any],
     *,
     start: float | str | None = None,
     end: float | str | None = None,
     fps: float | None = None,
+    size: tuple[int, int] | None = None,
+    timeout: float = 10.0,
+    live: bool | None = None,
 ) -> Pipeline:
     """Describe a source of frames. Nothing is opened until they are pulled.
 
-    `source` is a video file, a folder or glob of images, or an iterable of BGR or grey uint8 arrays.
-    `start` and `end` trim it, in seconds or as h:mm:ss. `fps` is the rate of images and arrays.
+    `source` is a video file; a folder or glob of images; a camera's number or path, or "camera:NAME"; a URL;
+    "-" for standard input; or an iterable of BGR or grey uint8 arrays.
+
+    `start` and `end` trim it, in seconds or as h:mm:ss. `fps` is the rate of images and arrays, and with `size`
+    it is what a camera is asked for. A camera or URL is lost after `timeout` seconds of silence. `live` says
+    whether a URL or pipe may drop frames to keep up; by default it may unless it outruns real time.
     """
     span = Span(seconds(start or 0, "start"), math.inf if end is None else seconds(end, "end"))
     require(span.start < span.end, "end must come after start")
@@ -45,8 +64,24 @@ def read(
     rate = Fraction(fps).limit_denominator(1001) if fps else DEFAULT_RATE
     if not isinstance(source, str | os.PathLike | int):
         return Pipeline(Arrays(source, rate, span))
-    path = Path(str(source) if isinstance(source, int) else source)
-    if os.path.isdir(path) or (not os.path.exists(path) and re.search(r"[*?]|\[.+\]", str(path))):  # noqa: PTH110, PTH112 - these never raise
+    require(0 < timeout <= 3600, f"timeout must be between 0 and 3600 seconds, not {timeout}")
+    text = str(source) if isinstance(source, int) else os.fspath(source)
+    require(text != "", "the input's name is empty")
+    if text.lower().startswith("file://"):
+        text = unquote(urlsplit(text).path)
+    typed = not isinstance(source, os.PathLike) or text.startswith("/dev/")
+    exists = os.path.isfile(text) or os.path.isdir(text)  # noqa: PTH112, PTH113
+    if isinstance(source, int) or (typed and not exists and looks_like_device(text)):
+        return Pipeline(Live(Device(text, size, fps), span, timeout, live))
+    require(size is None, "size is for cameras; the resize stage scales other sources")
+    path = Path(text)
+    if names_stills(text):
         return Pipeline(Stills(path, rate, span), Chain((NEW_THREAD,)))
-    require(fps is None, f"{path}: fps is for images and cameras; a video has its own times")
+    require(fps is None, "fps is for images and cameras; a video has its own times")
+    if is_url(text):
+        return Pipeline(Live(Url(text.strip()), span, timeout, live))
+    if typed and text == "-":
+        return Pipeline(Live(Pipe(), span, timeout, live))
+    if not exists and os.path.exists(text):  # noqa: PTH110 - a named pipe, or a shell's <(...)
+        return Pipeline(Live(Pipe(path), span, timeout, live))
     return Pipeline(VideoFile(path, span), Chain((NEW_THREAD,)))

@@ -22,6 +22,7 @@ ALONE_SECONDS = 0.5
 JOIN_SPEED, JOIN_SLACK = 0.5, 0.3
 FRAGMENT_SHARE, FRAGMENT_SECONDS, UNPROVEN_SECONDS, MISFIT_SECONDS = 0.2, 0.05, 0.2, 2.0
 SPLIT_ROOM = 1.5
+POST_WIDTH, POST_SLIDE = 0.7, 0.4
 JOIN_SECONDS, JOIN_FIT = 0.5, 1.2
 NECK, NECK_SHARE = 0.3, 0.3
 
@@ -70,6 +71,26 @@ class _Group:
         return is_crumb or stacked(self.box, box)
 
 
+def _has_parted(track: Track, groups: list[_Group], scene: Scene) -> bool:
+    """Whether a gap has lasted. One that stays put while the object passes is a post in front of it."""
+    if len(groups) < 2:
+        track.apart = 0.0
+        return False
+    a, b = groups[0].box, groups[1].box
+    middle = complex(max(a[0], b[0]) + min(a[2], b[2]), max(a[1], b[1]) + min(a[3], b[3])) / 2
+    gap, travel = middle + complex(track.left, track.top), track.life.travel
+    if not track.apart:
+        track.parted_at = gap, travel
+    track.apart += scene.step
+    slid, gone = gap - track.parted_at[0], travel - track.parted_at[1]
+    across, down = gaps(a, b)
+    slid, gone = (slid.real, gone.real) if across > down else (slid.imag, gone.imag)
+    narrow = max(across, down) < POST_WIDTH * math.sqrt(track.usual)
+    if narrow and abs(gone) >= 2 and slid / gone < POST_SLIDE:
+        return False
+    return track.apart >= SPLIT_SECONDS
+
+
 def split(track: Track, scene: Scene, smallest: int) -> list[Track]:
     """New tracks for the parts of one that have come apart from it."""
     shape = track.template[PHI] > 0
@@ -90,8 +111,7 @@ def split(track: Track, scene: Scene, smallest: int) -> list[Track]:
             group.members.append(number)
         else:
             groups.append(_Group(box, area, [number]))
-    track.apart = track.apart + scene.step if len(groups) > 1 else 0.0
-    if track.apart < SPLIT_SECONDS or len(groups) < 2:
+    if not _has_parted(track, groups, scene):
         return []
     track.apart, parts = 0.0, []
     for group in groups[1:]:
@@ -131,11 +151,11 @@ def _rank(track: Track) -> tuple[bool, bool, float]:
     return track.life.id > 0, track.life.alone >= ALONE_SECONDS, track.room if track.life.alone >= ALONE_SECONDS else track.size
 
 
-def join(tracks: list[Track], scene: Scene) -> list[Track]:
-    """Join tracks that turn out to be pieces of one object. Returns those that were taken in."""
+def join(tracks: list[Track], scene: Scene) -> dict[Track, Track]:
+    """Join tracks that turn out to be pieces of one object. Returns the host of each that was taken in."""
     touching: set[Track] = set()
     waiting: set[Track] = set()
-    gone: list[Track] = []
+    gone: dict[Track, Track] = {}
     for pair in _neighbours([track for track in tracks if track.visible]):
         touching.update(pair)
         piece, host = sorted(pair, key=_rank)
@@ -148,7 +168,7 @@ def join(tracks: list[Track], scene: Scene) -> list[Track]:
             visible = piece.template[PHI, top - piece.top : bottom - piece.top, left - piece.left : right - piece.left] > 0
             host.adopt(visible.view(np.uint8), left, top, scene)
             host.usual = max(host.usual, host.area + piece.area)
-            gone.append(piece)
+            gone[piece] = host
     for track in tracks:
         track.life.alone += scene.step * (track.visible and track not in touching)
         if track not in waiting:

@@ -10,6 +10,7 @@ Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels of the gr
 
 class Scene(NamedTuple):
     time: float
+    began: float  # the time of the first frame
     step: float  # seconds since the frame before
     planes: Bytes
     packed: Ints

@@ -30,11 +30,12 @@ REMEMBER_SECONDS = 120.0
 Seen = list[tuple[Life, Sighting]]
 
 
-def _scene(frame: Frame, step: float) -> Scene:
+def _scene(frame: Frame, began: float, step: float) -> Scene:
     planes, evidence = frame[Grid].planes, frame[Evidence].log_odds
     background, difference = frame.get(Background), frame.get(Difference)
     return Scene(
         frame.time,
+        began,
         step,
         planes,
         pack(planes, evidence),
@@ -56,20 +57,20 @@ def _sighting(track: Track, scene: Scene, grid: Grid) -> Sighting | None:
 
 
 def _finished(frame: Frame, seen: Seen) -> Frame:
-    largest: dict[int, Sighting] = {}
-    for life, sight in sorted(seen, key=lambda pair: pair[1].area):
-        if life.id:
-            largest[life.id] = sight  # a new track may have turned out to be one that was still in view
-    return frame.replace(objects=[largest[identity].named(identity) for identity in sorted(largest)])
+    whole: dict[int, Sighting] = {}
+    for life, sight in seen:
+        if identity := life.final_id:
+            whole[identity] = whole[identity].joined(sight) if identity in whole else sight
+    return frame.replace(objects=[whole[identity].named(identity) for identity in sorted(whole)])
 
 
 @stage(needs=[Grid, Evidence, Features, Detections], provides=[TrackedObject], role="closes loop")
 def track_contours(frames: Frames, *, causal: bool = False, remember: float = REMEMBER_SECONDS) -> Iterator[Frame]:
     """Follow each object with a level set of its own. One that rests for `remember` seconds becomes background."""
-    tracks, time = Tracks(remember), None
+    tracks, scene = Tracks(remember), None
     held: deque[tuple[Frame, Seen]] = deque()
     for frame in frames:
-        scene, time = _scene(frame, 0.0 if time is None else frame.time - time), frame.time
+        scene = _scene(frame, scene.began, frame.time - scene.time) if scene else _scene(frame, frame.time, 0.0)
         if (camera := frame.get(Camera)) and camera.cut:
             tracks.forget()
         actions = tracks.update(scene, frame[Detections])

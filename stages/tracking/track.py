@@ -12,9 +12,9 @@ from isoline.numerics.parzen import BINS
 from isoline.numerics.template import COLOUR, PHI, SEARCH, SHAPE, locate, mean_flow, reframe, remember
 from isoline.stages.tracking.scene import Box, Scene, sides, union
 
-REACH, REACH_SHARE = 2.5, 0.06
+REACH, REACH_SHARE = 2.0, 0.1
 SURROUND = 2
-GROW_SECONDS, SHRINK_SECONDS, HIDE_SECONDS, RECOLOUR_SECONDS = 0.12, 0.2, 4.0, 0.1
+GROW_SECONDS, SHRINK_SECONDS, HIDE_SECONDS, RECOLOUR_SECONDS = 0.08, 0.2, 4.0, 0.1
 CROWDED_GROW_SECONDS, OBSCURED_SHRINK_SECONDS = 0.5, 1.0
 DENSITY_SECONDS, CROWDED_DENSITY_SECONDS = 0.5, 2.0
 VELOCITY_SECONDS, CROWDED_VELOCITY_SECONDS = 0.25, 0.5
@@ -25,6 +25,7 @@ POOR_MATCH = 20.0
 CROWDED = 0.05
 OBSCURED = 0.7
 VISIBLE = 0.15
+STIRRING = 0.1
 LEAST_SUPPORT = -0.5
 
 
@@ -35,9 +36,15 @@ class Life:
     born: float
     id: int = 0  # 0 until it is confirmed
     frames: int = 0  # in which it was visible
+    stirs: int = 0  # of those, the ones in which it changed
     travel: complex = 0j  # since it was born
     furthest: float = 0.0
     alone: float = 0.0  # seconds spent touching no other object
+    heir: "Life | None" = None  # the object that it turned out to be a piece of
+
+    @property
+    def final_id(self) -> int:
+        return self.heir.final_id if self.heir else self.id
 
 
 class Track:
@@ -61,7 +68,8 @@ class Track:
         self.seen_at = self.rests_at = self.centre
         self.visible = True
         self.covered = 0.0  # the share of the shape behind other objects
-        self.support = self.activity = self.contrast = self.old_contrast = self.mismatch = 0.0
+        self.support = self.contrast = self.old_contrast = self.mismatch = 0.0
+        self.parted_at = 0j, 0j  # where a gap opened in it, and how far it had travelled by then
         self.apart = self.ghostly = self.joined = 0.0  # seconds for which each has held
 
     @property
@@ -131,7 +139,7 @@ class Track:
             self.life.frames += 1
             rate = max(scene.blend(MEASURE_SECONDS), 1 / self.life.frames)
             self.support += rate * (support - self.support)
-            self.activity += rate * (activity - self.activity)
+            self.life.stirs += activity > STIRRING or scene.roaming
             self.contrast += rate * (contrast - self.contrast)
             self.old_contrast += rate * (old_contrast - self.old_contrast)
 

@@ -9,11 +9,12 @@ from isoline.numerics.reference import KEEP, LEARN, REPLACE
 from isoline.numerics.template import PHI
 from isoline.stages.detection import Detections
 from isoline.stages.tracking.grouping import explain, join, split
-from isoline.stages.tracking.identity import is_ghost, is_real, jumped, recognise
+from isoline.stages.tracking.identity import is_ghost, is_real, jumped, may_be_emerging, recognise
 from isoline.stages.tracking.scene import Scene
 from isoline.stages.tracking.track import Track
 
 COAST_SECONDS, LOST_SECONDS = 1.5, 4.0
+FLEETING_SECONDS = 0.7
 PROBATION = 1.0
 UNPROVEN_SECONDS = 2.0
 PROTECT_CONTRAST = 1.0
@@ -56,10 +57,12 @@ class Tracks:
         for track in list(self.tracks):
             if track.visible:
                 self.tracks += split(track, scene, smallest)
-        for track in join(self.tracks, scene):
-            self.tracks.remove(track)
-            if track.life.id:
-                self.lost.append(track)
+        for piece, host in join(self.tracks, scene).items():
+            self.tracks.remove(piece)
+            if piece.life.id and scene.time - piece.life.born > FLEETING_SECONDS:
+                self.lost.append(piece)  # it may part again
+            else:
+                piece.life.heir = host.life
         self.lost = [track for track in self.lost if scene.time - track.seen < LOST_SECONDS]
         return actions
 
@@ -95,7 +98,7 @@ class Tracks:
             (self.tracks if before in unseen else self.lost).remove(before)
             track.life.id, track.life.alone = before.life.id, before.life.alone
             track.usual, track.room = before.usual, before.room
-        else:
+        elif not may_be_emerging(track, unseen, scene):
             track.life.id = self._ids = self._ids + 1
 
 

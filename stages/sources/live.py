@@ -1,0 +1,139 @@
+"""Cameras, network streams and pipes."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from time import monotonic
+
+from isoline.pipeline import Frame, InputError, Picture, Source, Stream
+from isoline.pipeline.stream import Gap
+from isoline.pipeline.threads import prefetch
+from isoline.stages.sources.endpoints import Endpoint
+from isoline.stages.sources.receiver import POLL, Receiver
+from isoline.stages.sources.recorded import Span, play
+from isoline.stages.sources.upright import Upright
+
+FIRST_RETRY, LONGEST_RETRY = 0.25, 8.0  # seconds between attempts to reconnect, doubling
+
+log = logging.getLogger("isoline")
+
+
+class _Newest:
+    """Decodes in a thread, reconnecting as needed, and keeps only the latest frame."""
+
+    def __init__(self, receiver: Receiver, span: Span) -> None:
+        self.receiver, self.span, self.stream = receiver, span, receiver.stream
+        self.upright = Upright(self.stream.source)
+        self.index, self.time, self.arrived = 0, 0.0, 0.0  # the next frame's index; the last one's time and arrival
+        self._slot: Frame | None = None
+        self._end: BaseException | bool = False
+        self._changed = threading.Condition()
+
+    def frames(self) -> Iterator[Frame]:
+        worker = threading.Thread(target=self._work, name="isoline-decode", daemon=True)
+        worker.start()
+        try:
+            while frame := self._take():
+                yield frame
+        finally:
+            self.stream.stop()
+            worker.join()
+
+    def _take(self) -> Frame | None:
+        with self._changed:
+            while not (self._slot or self._end):
+                self._changed.wait(POLL)
+            frame, self._slot = self._slot, None
+        if frame is None and isinstance(self._end, BaseException):
+            raise self._end
+        return frame
+
+    def _work(self) -> None:
+        end: BaseException | bool = True
+        try:
+            while self._follow() and self._reconnect():
+                pass
+            if not self.index and not self.stream.stopping.is_set():
+                raise InputError(f"{self.stream.source}: it sent no picture that can be decoded")
+        except BaseException as error:
+            end = error
+        with self._changed:
+            self._end = end
+            self._changed.notify_all()
+
+    def _follow(self) -> bool:
+        """Decode one connection, and say whether to try another."""
+        stream, decoder, offset = self.stream, self.receiver.decoder, None
+        assert decoder
+        damaged = decoder.damaged
+        for time, picture in self.upright(decoder.frames(self.receiver.packets()), decoder.pixel_aspect):
+            now = monotonic()
+            if offset is None:
+                if time < self.span.start and not self.index:
+                    continue
+                # Joining between keyframes always costs some packets, so they are not damage.
+                offset, damaged = (self.time + now - self.arrived if self.index else 0.0) - time, decoder.damaged
+                decoder.start_sound(-offset)
+                if self.index:
+                    stream.gaps.append(Gap(self.time, round(time + offset, 6)))
+                    log.warning("%s: back after %.1f s", stream.source, now - self.arrived)
+                else:
+                    stream.size, stream.rate, stream.audio = (picture.width, picture.height), decoder.rate, decoder.audio
+            if time + offset >= self.span.end - self.span.start:
+                return False
+            stream.damaged += decoder.damaged - damaged
+            damaged, self.time, self.arrived = decoder.damaged, round(time + offset, 6), now
+            with self._changed:
+                stream.dropped += self._slot is not None
+                self._slot = Frame(self.index, self.time, Picture(picture), stream)
+                self._changed.notify_all()
+            self.index += 1
+        if self.receiver.failure and not self.receiver.endpoint.reopens:
+            stream.damaged += 1
+        return self.receiver.endpoint.reopens and self.index > 0
+
+    def _reconnect(self) -> bool:
+        lost, pause = self.receiver, FIRST_RETRY
+        if not self.stream.stopping.is_set():
+            log.warning("%s: lost; reconnecting", self.stream.source)
+        while not self.stream.stopping.wait(pause):
+            self.receiver.close()
+            self.receiver, pause = Receiver(lost.endpoint, self.stream, lost.timeout), min(2 * pause, LONGEST_RETRY)
+            try:
+                if self.receiver.opened():
+                    return True
+            except InputError:
+                continue  # even a refused password may be a camera that is still starting
+        return False
+
+
+@dataclass(frozen=True)
+class Live(Source):
+    """An endpoint's newest frames or, if it turns out to be a recording, all of them."""
+
+    endpoint: Endpoint
+    span: Span
+    timeout: float
+    live: bool | None = None
+
+    def describe(self, stream: Stream) -> None:
+        stream.source, stream.inputs = self.endpoint.name, self.endpoint.files()
+        stream.live = self.live is not False  # until its pace says otherwise
+
+    def frames(self, stream: Stream) -> Iterator[Frame]:
+        receiver = stream.resources.enter_context(closing(Receiver(self.endpoint, stream, self.timeout)))
+        if (decoder := receiver.opened()) is None:
+            return
+        known = self.endpoint.live if self.live is None else self.live
+        stream.live = not receiver.is_recording() if known is None else known
+        if stream.live:
+            newest = _Newest(receiver, self.span)
+            stream.resources.callback(lambda: newest.receiver.close())
+            yield from newest.frames()
+            return
+        decoder.video.thread_type = "AUTO"
+        yield from prefetch(play(decoder, receiver.packets(), self.span))
+        stream.interrupted |= stream.stopping.is_set()
+        stream.damaged += receiver.failure is not None
