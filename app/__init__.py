@@ -4,8 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from isoline.images import flow, segment
     from isoline.pipeline import (
         ChainError,
+        Counts,
         Frame,
         InputError,
         IsolineError,
@@ -14,15 +16,19 @@ if TYPE_CHECKING:
         StageError,
         Stream,
         TrackedObject,
+        branch,
         per_frame,
         read_log,
         stage,
         threaded,
+        to_coco,
+        to_detections,
     )
-    from isoline.stages import read
+    from isoline.stages import Tracker, read, replay
 
 __all__ = [
     "ChainError",
+    "Counts",
     "Frame",
     "InputError",
     "IsolineError",
@@ -31,21 +37,32 @@ __all__ = [
     "StageError",
     "Stream",
     "TrackedObject",
+    "Tracker",
+    "branch",
+    "flow",
     "per_frame",
     "read",
     "read_log",
+    "replay",
+    "segment",
     "stage",
     "threaded",
+    "to_coco",
+    "to_detections",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # This file runs on every import, so it loads nothing until a name is used.
     if name in __all__:
-        for home in ("pipeline", "stages"):
-            module = import_module(f"isoline.{home}")
-            if name in module.__all__:
-                return getattr(module, name)
+        home = {
+            "flow": "images",
+            "segment": "images",
+            "read": "stages",
+            "replay": "stages",
+            "Tracker": "stages",
+        }
+        return getattr(import_module(f"isoline.{home.get(name, 'pipeline')}"), name)
     raise AttributeError(f"module 'isoline' has no attribute {name!r}")
 
 

@@ -16,6 +16,10 @@ SMOOTHNESS = f32(1.5)  # alpha: nats for each pixel of outline where there is no
 EDGE_LEVELS = f32(30.0)  # the slope, over two pixels, that halves it
 STEPS, STEP_TIME = 6, f32(3.0)
 CARRIED, HEAD_START = f32(0.2), f32(0.5)
+HINTED_EVIDENCE = (
+    f32(-0.7),
+    f32(0.7),
+)  # nats: an object that the user pointed out may be part of the reference
 NO_CLAIM = f32(-1e4)
 
 
@@ -65,6 +69,7 @@ def claim(
     planes: Bytes,
     evidence: Floats,
     bids: Floats,
+    hinted: bool,
 ) -> Floats:
     """An object's gain over the background, and its bid against other objects: 2 x height x width.
 
@@ -75,12 +80,16 @@ def claim(
     out = np.full((2, height, width), NO_CLAIM, np.float32)
     first_x, last_x = overlap(left, width, evidence.shape[1])
     first_y, last_y = overlap(top, height, evidence.shape[0])
+    least, most = HINTED_EVIDENCE if hinted else (f32(-np.inf), f32(np.inf))
     outside, reach = np.zeros((height, width), np.float32), f32(limit)
     for y in range(first_y, last_y, 2):
         far, weight, odds = distance[y, first_x:], outside[y, first_x:], evidence[y + top, first_x + left :]
         for x in range(last_x - first_x):
             weight[x] = ONE if (odds[x] < ZERO) & (far[x] > ONE) else ZERO
-    features, colours = window_of(codes, left, top, width, height), window_of(planes, left, top, width, height)
+    features, colours = (
+        window_of(codes, left, top, width, height),
+        window_of(planes, left, top, width, height),
+    )
     own = look_up(features, parzen_energy(counts))
     around = look_up(features, parzen_energy(histograms(features, outside)))
     for y in range(first_y, last_y):
@@ -98,7 +107,7 @@ def claim(
         odds, best = evidence[y + top, first_x + left :], bids[0, y + top, first_x + left :]
         second, offers, gains = bids[1, y + top, first_x + left :], bid[first_x:], gain[first_x:]
         for x in range(last_x - first_x):
-            gains[x] += odds[x]
+            gains[x] += clamp(odds[x], least, most)
             second[x], best[x] = max(second[x], min(best[x], offers[x])), max(best[x], offers[x])
         for x in range(first_x):
             gain[x] = NO_CLAIM
@@ -151,7 +160,9 @@ def settle(template: Floats, left: int, top: int, claims: Floats, bids: Floats, 
     pushes = _forces(claims, left, top, planes, bids)
     for y in range(template.shape[1]):
         for x in range(template.shape[2]):
-            template[PHI, y, x] = clamp(CARRIED * template[PHI, y, x] + HEAD_START * pushes[0, y, x], -LIMIT, LIMIT)
+            template[PHI, y, x] = clamp(
+                CARRIED * template[PHI, y, x] + HEAD_START * pushes[0, y, x], -LIMIT, LIMIT
+            )
     phi = evolve(template[PHI], pushes[0], pushes[1], STEP_TIME, STEPS, False)
     for y in range(phi.shape[0]):
         for x in range(phi.shape[1]):

@@ -50,7 +50,9 @@ def _straight(ring: Doubles, first: int, last: int) -> bool:
 
 
 @kernel
-def outline(phi: Floats, left: int, top: int, affine: Doubles, smallest: float) -> tuple[Floats, Ints, tuple[float, ...]]:
+def outline(
+    phi: Floats, left: int, top: int, affine: Doubles, smallest: float
+) -> tuple[Floats, Ints, tuple[float, ...]]:
     """Trace a window whose corner is at (left, top), and map it through a 2 x 3 `affine`, to a tenth of a unit.
 
     Returns all points (n x 2); for each ring, where its points end and whether it is a hole; and the area,
@@ -63,7 +65,11 @@ def outline(phi: Floats, left: int, top: int, affine: Doubles, smallest: float) 
             room += ((phi[y, x] > 0) != (phi[y, x + 1] > 0)) + ((phi[y, x] > 0) != (phi[y + 1, x] > 0))
     room += height + width
     seen = np.zeros((height, width), np.bool_)
-    ring, points, rings = np.empty((room + 1, 2)), np.empty((room, 2), np.float32), np.empty((room, 2), np.int32)
+    ring, points, rings = (
+        np.empty((room + 1, 2)),
+        np.empty((room, 2), np.float32),
+        np.empty((room, 2), np.int32),
+    )
     used = found = 0
     area = sum_x = sum_y = 0.0
     low_x = low_y = np.inf
@@ -77,7 +83,9 @@ def outline(phi: Floats, left: int, top: int, affine: Doubles, smallest: float) 
             while first < count:
                 px, py = ring[first, 0] + left, ring[first, 1] + top
                 for axis in range(2):
-                    points[end, axis] = np.rint(10 * (affine[axis, 0] * px + affine[axis, 1] * py + affine[axis, 2])) / 10
+                    points[end, axis] = (
+                        np.rint(10 * (affine[axis, 0] * px + affine[axis, 1] * py + affine[axis, 2])) / 10
+                    )
                 end += 1
                 last = first + 1
                 while last < count and last - first < LONGEST_SIDE and _straight(ring, first, last + 1):
@@ -86,9 +94,18 @@ def outline(phi: Floats, left: int, top: int, affine: Doubles, smallest: float) 
             own = own_x = own_y = 0.0
             for i in range(used, end):
                 j = i + 1 if i + 1 < end else used
-                ax, ay, bx, by = np.float64(points[i, 0]), np.float64(points[i, 1]), points[j, 0], points[j, 1]
+                ax, ay, bx, by = (
+                    np.float64(points[i, 0]),
+                    np.float64(points[i, 1]),
+                    points[j, 0],
+                    points[j, 1],
+                )
                 cross = ax * by - bx * ay
-                own, own_x, own_y = own + cross / 2, own_x + cross * (ax + bx) / 6, own_y + cross * (ay + by) / 6
+                own, own_x, own_y = (
+                    own + cross / 2,
+                    own_x + cross * (ax + bx) / 6,
+                    own_y + cross * (ay + by) / 6,
+                )
             if abs(own) <= smallest:
                 continue
             area, sum_x, sum_y = area + own, sum_x + own_x, sum_y + own_y

@@ -41,7 +41,9 @@ def quantise(planes: Bytes, flow: Floats) -> Bytes:
         for c in range(2):
             vectors = flow[c, y // 2]
             for x in range(len(half)):
-                half[x] = np.int32(clamp(vectors[x] * FLOW_GAIN + f32(BINS // 2), HALF, f32(BINS) - ONE)) * 257
+                half[x] = (
+                    np.int32(clamp(vectors[x] * FLOW_GAIN + f32(BINS // 2), HALF, f32(BINS) - ONE)) * 257
+                )
             for x in range(width):
                 codes[c + 3, y, x] = doubled[x]
     return codes

@@ -53,7 +53,9 @@ def pull_back(images: Floats, flow: Floats, cubic: bool = False) -> Floats:
     to_x, to_y = flow[0] + np.arange(width, dtype=f32), flow[1] + np.arange(height, dtype=f32)[:, None]
     out = np.empty((len(images), height, width), f32)
     for image, target in zip(images, out, strict=True):
-        cv2.remap(image, to_x, to_y, cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR, target, cv2.BORDER_REPLICATE)
+        cv2.remap(
+            image, to_x, to_y, cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR, target, cv2.BORDER_REPLICATE
+        )
     return out
 
 
@@ -99,8 +101,8 @@ def _borrowed(first: Floats, second: Floats, flow: Floats, reach: int) -> Floats
     return best
 
 
-def optical_flow(first: Floats, second: Floats, effort: Effort = PRECISE, levels: int = 16) -> tuple[Floats, Floats]:
-    """Where each pixel of `first` goes in `second` (2 x height x width), and the smoothed tensor behind it.
+def optical_flow(first: Floats, second: Floats, effort: Effort = PRECISE, levels: int = 16) -> Floats:
+    """Where each pixel of `first` goes in `second` (2 x height x width).
 
     Images are channels x height x width on a 0-255 scale.
 
@@ -111,7 +113,7 @@ def optical_flow(first: Floats, second: Floats, effort: Effort = PRECISE, levels
         raise ValueError(f"expected two images of one shape, not {first.shape} and {second.shape}")
     first, second = np.ascontiguousarray(first, f32), np.ascontiguousarray(second, f32)
     if levels > 1 and min(first.shape[1:]) >= 2 * COARSEST:
-        coarse, _ = optical_flow(halved(first), halved(second), effort, levels - 1)
+        coarse = optical_flow(halved(first), halved(second), effort, levels - 1)
         flow = resized_flow(coarse, (first.shape[2], first.shape[1]))
     else:
         flow = np.zeros((2, *first.shape[1:]), f32)
@@ -123,7 +125,7 @@ def optical_flow(first: Floats, second: Floats, effort: Effort = PRECISE, levels
         flow = _solve(tensor, flow, f32(INERTIA))
         if effort.median:
             flow = np.array([cv2.medianBlur(part, effort.median) for part in flow], f32)
-    return flow, tensor
+    return flow
 
 
 def flow_picture(flow: Floats, fastest: float) -> Bytes:

@@ -24,25 +24,44 @@ NEAR = 0.2  # of the picture's width: the surroundings whose colours an object's
 
 
 @lru_cache(4)
-def _terms(height: int, width: int) -> tuple[Floats, Floats]:
-    """The six monomials of a quadratic, and how far out each pixel is, from 0 to 1."""
+def _terms(height: int, width: int) -> Floats:
+    """The six monomials of a quadratic, over -1 to 1 each way."""
     x, y = np.meshgrid(np.linspace(-1, 1, width, dtype=f32), np.linspace(-1, 1, height, dtype=f32))
-    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y]), np.maximum(abs(x), abs(y))
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+
+def outness(height: int, width: int) -> Floats:
+    """How far out each pixel is: 0 in the middle, 1 on the border."""
+    return np.asarray(
+        np.maximum(*np.ix_(*(abs(np.linspace(-1, 1, side, dtype=f32)) for side in (height, width)))), f32
+    )
 
 
 def camera_flow(flow: Floats) -> Floats:
     """The quadratic field that most of the flow obeys, by iteratively reweighted least squares."""
-    terms, outness = _terms(*flow.shape[1:])
+    terms = _terms(*flow.shape[1:])
     sparse = np.s_[..., FIT_STRIDE // 2 :: FIT_STRIDE, FIT_STRIDE // 2 :: FIT_STRIDE]
     rows, vectors = terms[sparse].reshape(6, -1).T.astype(float), flow[sparse].reshape(2, -1).T
-    prior = 0.3 + outness[sparse].ravel() ** 2  # people film their subject in the middle
+    prior = 0.3 + outness(*flow.shape[1:])[sparse].ravel() ** 2  # people film their subject in the middle
     residuals = np.hypot(*(vectors - np.median(vectors, 0)).T)
     for turn in range(FIT_ROUNDS):
-        used = rows[:, : 3 if turn < FIT_ROUNDS // 2 else 6]  # affine first: a quadratic would bend to the object
+        used = rows[
+            :, : 3 if turn < FIT_ROUNDS // 2 else 6
+        ]  # affine first: a quadratic would bend to the object
         weighted = used.T * (prior / (1 + (residuals / (np.median(residuals) + 0.05)) ** 2) ** 2)
         solution = np.linalg.solve(weighted @ used + 1e-6 * np.eye(used.shape[1]), weighted @ vectors)
         residuals = np.hypot(*(vectors - used @ solution).T)
     return np.asarray(np.einsum("kc,kyx->cyx", solution.astype(f32), terms), f32)
+
+
+def advantage(picture: Floats, other: Floats, flow: Floats, expected: Floats) -> Floats:
+    """From 0 to 1, how much better a pixel's flow explains it than the camera's. In flat areas, flow is a guess."""
+    return np.asarray(
+        ((mismatch(picture, other, expected) - mismatch(picture, other, flow)) / f32(CLEARLY_BETTER)).clip(
+            0, 1
+        ),
+        f32,
+    )
 
 
 def independence(picture: Floats, other: Floats, flow: Floats) -> Floats:
@@ -51,9 +70,8 @@ def independence(picture: Floats, other: Floats, flow: Floats) -> Floats:
     residual = np.hypot(*(flow - expected))
     median, top = np.percentile(residual[::2, ::2], [50, 98])
     half = f32(max(MEDIANS * median, TOP_SHARE * top, SLOWEST))
-    better = (mismatch(picture, other, expected) - mismatch(picture, other, flow)) / f32(CLEARLY_BETTER)
-    belief = residual**2 / (residual**2 + half**2) * (0.5 + 0.5 * better.clip(0, 1))
-    return np.asarray(belief * (1 - BORDER_DOUBT * _terms(*residual.shape)[1] ** 4), f32)
+    belief = residual**2 / (residual**2 + half**2) * (0.5 + 0.5 * advantage(picture, other, flow, expected))
+    return np.asarray(belief * (1 - BORDER_DOUBT * np.square(np.square(outness(*residual.shape)))), f32)
 
 
 class ColourVote:
@@ -79,4 +97,6 @@ class ColourVote:
         for _ in range(3):
             densities = np.moveaxis(densities @ self._parzen, 3, 1)
         own, around = (d.ravel() / d.sum() + 2e-4 for d in densities)
-        return np.asarray(np.log(odds) + np.log(own / around).clip(-COLOUR_LIMIT, COLOUR_LIMIT).astype(f32)[codes], f32)
+        return np.asarray(
+            np.log(odds) + np.log(own / around).clip(-COLOUR_LIMIT, COLOUR_LIMIT).astype(f32)[codes], f32
+        )

@@ -13,13 +13,13 @@ BLACK, WHITE, GREY = f32(6), f32(240), f32(128)
 # Deviations, in grey levels, that no pixel is trusted to beat: luma, chroma, texture.
 LUMA_FLOOR, CHROMA_FLOOR, TEXTURE_FLOOR = f32(2.0), f32(1.5), f32(3.0)
 SLOPE_SHARE = f32(0.1)  # of the reference's slope is added to them, since edges tremble
-GAIN_SHARE = f32(0.2)  # of a lighting correction is added too, since it is never exact
+GAIN_SHARE = f32(0.1)  # of a lighting correction is added too, since it is never exact
 SPREAD_WEIGHT = f32(1.0)
 TEXTURE_WEIGHT = f32(1.5)
-BLEED, CHROMA_BLEED, EDGE_SHARE = f32(0.5), f32(1.0), f32(0.5)
+BLEED, CHROMA_BLEED, EDGE_SHARE = f32(0.35), f32(1.0), f32(0.6)
 
 # A change of brightness alone may be a shadow, and then costs this many nats at most.
-SHADOW_COST = f32(2.5)
+SHADOW_COST = f32(1.9)
 DEEPEST_SHADOW, BRIGHTEST_GLOW = f32(0.5), f32(0.1)  # shares of the reference's brightness
 SHADOW_SLOPE = f32(15.0)  # nats for each unit of ratio past those
 SHADOW_TINT = f32(2.0)  # chroma levels that a full shadow may add, as skylight is blue
@@ -48,7 +48,13 @@ def _most_near(image: Floats, y: int, x: int) -> np.float32:
 
 @kernel
 def compare(
-    planes: Bytes, model: Floats, gain: Floats, tint: Floats, doubt: Floats, noise: np.float32, bar: np.float32
+    planes: Bytes,
+    model: Floats,
+    gain: Floats,
+    tint: Floats,
+    doubt: Floats,
+    noise: np.float32,
+    bar: np.float32,
 ) -> tuple[Floats, Floats]:
     """The log-odds that each pixel shows an object, and the 3 deviations behind them.
 
@@ -69,7 +75,10 @@ def compare(
             change[y + 1, x + 1] = f32(planes[0, y, x]) - lit[y + 1, x + 1]
             luma[y + 1, x + 1] = deviations[0, y, x] = abs(change[y + 1, x + 1])
         for x in range(width):
-            u, v = f32(planes[1, y, x]) - model[1, y, x] - tint_u, f32(planes[2, y, x]) - model[2, y, x] - tint_v
+            u, v = (
+                f32(planes[1, y, x]) - model[1, y, x] - tint_u,
+                f32(planes[2, y, x]) - model[2, y, x] - tint_v,
+            )
             chroma[y + 1, x + 1] = deviations[1, y, x] = abs(u) + abs(v)
     for c in range(4):
         copy_rim(work[c])
@@ -79,7 +88,12 @@ def compare(
     for y in range(height):
         for x in range(width):
             here, was = change[y + 1, x + 1], lit[y + 1, x + 1]
-            left, right, up, down = change[y + 1, x], change[y + 1, x + 2], change[y, x + 1], change[y + 2, x + 1]
+            left, right, up, down = (
+                change[y + 1, x],
+                change[y + 1, x + 2],
+                change[y, x + 1],
+                change[y + 2, x + 1],
+            )
             deviations[2, y, x] = _rough(left, here, right) + _rough(up, here, down)
             ratios[x] = here / max(was - BLACK, ONE)
         for x in range(width):
@@ -88,13 +102,17 @@ def compare(
             slopes[x] = abs(right - left) + abs(down - up)
             here = change[y + 1, x + 1] - share * was
             across = _rough(change[y + 1, x] - share * left, here, change[y + 1, x + 2] - share * right)
-            shaded[x] = across + _rough(change[y, x + 1] - share * up, here, change[y + 2, x + 1] - share * down)
+            shaded[x] = across + _rough(
+                change[y, x + 1] - share * up, here, change[y + 2, x + 1] - share * down
+            )
         # A shadow dims the background's texture. An object, however grey, hides it.
         for x in range(width):
             was_x, was_y = lit[y + 1, x + 2] - lit[y + 1, x], lit[y + 2, x + 1] - lit[y, x + 1]
             dx, dy = change[y + 1, x + 2] - change[y + 1, x], change[y + 2, x + 1] - change[y, x + 1]
             unexplained = abs(dx - ratios[x] * was_x) + abs(dy - ratios[x] * was_y)
-            hidden[x] = clamp((unexplained - abs(dx + was_x) - abs(dy + was_y)) * HIDING_WEIGHT, -MOST_SHOWING, MOST_HIDING)
+            hidden[x] = clamp(
+                (unexplained - abs(dx + was_x) - abs(dy + was_y)) * HIDING_WEIGHT, -MOST_SHOWING, MOST_HIDING
+            )
         for x in range(width):
             u, v, ratio = f32(planes[1, y, x]) - GREY, f32(planes[2, y, x]) - GREY, ONE + ratios[x]
             was_u, was_v = model[1, y, x] + tint_u - GREY, model[2, y, x] + tint_v - GREY
@@ -103,13 +121,20 @@ def compare(
         for x in range(width):
             own_luma[x] = luma[y + 1, x + 1] - BLEED * max(ZERO, _most_near(luma, y, x) - luma[y + 1, x + 1])
         for x in range(width):
-            own_chroma[x] = chroma[y + 1, x + 1] - CHROMA_BLEED * max(ZERO, _most_near(chroma, y, x) - chroma[y + 1, x + 1])
+            own_chroma[x] = chroma[y + 1, x + 1] - CHROMA_BLEED * max(
+                ZERO, _most_near(chroma, y, x) - chroma[y + 1, x + 1]
+            )
         for x in range(width):
             unsure = doubt[y, x] + GAIN_SHARE * abs(lit[y + 1, x + 1] - model[0, y, x])
             slack = unsure + noise + SLOPE_SHARE * slopes[x]
             usual_luma = LUMA_FLOOR + SPREAD_WEIGHT * model[3, y, x] + slack
             usual_chroma = CHROMA_FLOOR + SPREAD_WEIGHT * model[4, y, x] + HALF * HALF * unsure
-            usual_texture = TEXTURE_FLOOR + SPREAD_WEIGHT * model[5, y, x] + slack + EDGE_SHARE * (luma[y + 1, x + 1] - own_luma[x])
+            usual_texture = (
+                TEXTURE_FLOOR
+                + SPREAD_WEIGHT * model[5, y, x]
+                + slack
+                + EDGE_SHARE * (luma[y + 1, x + 1] - own_luma[x])
+            )
             tinted, depth = max(own_chroma[x], ZERO), min(abs(ratios[x]), ONE)
             unchanged = max(own_luma[x], ZERO) / usual_luma + tinted / usual_chroma
             unchanged += TEXTURE_WEIGHT * deviations[2, y, x] / usual_texture
@@ -146,7 +171,9 @@ def learn(
                 expected = mean[x] + shift if c else _lit(mean[x], gain[y, x])
                 cap = f32(3) * (spread[x] + LUMA_FLOOR)
                 step = ZERO if action[x] == KEEP else clamp(f32(picture[x]) - expected, -cap, cap)
-                mean[x] = f32(picture[x]) if action[x] == REPLACE else mean[x] + rate * (expected - mean[x] + step)
+                mean[x] = (
+                    f32(picture[x]) if action[x] == REPLACE else mean[x] + rate * (expected - mean[x] + step)
+                )
         for c in range(3):
             spread, seen = model[c + 3, y], deviations[c, y]
             for x in range(width):

@@ -50,7 +50,9 @@ def locate(
     for y in range(0, height, stride):
         for x in range((y // stride * 3) % stride, width, stride):
             at_x, at_y = left + x + first_x + PAD, top + y + first_y + PAD
-            if template[SHAPE, y, x] < HALF or not (0 <= at_x <= pitch - SEARCH and 0 <= at_y <= len(packed) - SEARCH):
+            if template[SHAPE, y, x] < HALF or not (
+                0 <= at_x <= pitch - SEARCH and 0 <= at_y <= len(packed) - SEARCH
+            ):
                 continue
             points += 1
             luma, u, v = np.int32(template[2, y, x]), np.int32(template[3, y, x]), np.int32(template[4, y, x])

@@ -19,7 +19,13 @@ def gradient(images: Floats) -> Floats:
     for c in range(count):
         for y in range(height):
             up, down = max(y - 1, 0), min(y + 1, height - 1)
-            row, above, below, across, along = images[c, y], images[c, up], images[c, down], out[0, c, y], out[1, c, y]
+            row, above, below, across, along = (
+                images[c, y],
+                images[c, up],
+                images[c, down],
+                out[0, c, y],
+                out[1, c, y],
+            )
             scale = HALF if down - up == 2 else ONE
             for x in range(width):
                 along[x] = scale * (below[x] - above[x])

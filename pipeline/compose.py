@@ -134,7 +134,8 @@ class Pipeline:
     def run(self, *sinks: Sink | Callable[[Frame], object], stream: Stream | None = None) -> Stream:
         """Pull every frame into the sinks, and return the run's record.
 
-        Pass a new `Stream` to watch the run, or to stop it, from another thread.
+        Pass a new `Stream` to watch the run, or to stop it, from another thread. Its `source`, if set, is how
+        messages and logs name the input.
         """
         stream = stream or Stream()
         group = [sink if isinstance(sink, Sink) else FunctionSink(sink) for sink in sinks]
@@ -151,17 +152,22 @@ class Pipeline:
         _running.add(run)
         return run
 
-    def _samples(self) -> Frames | None:
+    def _samples(self, name: str) -> Frames | None:
         stream = Stream(sampling=True)
         self.source.describe(stream)
+        stream.source = name
         samples = self.source.samples(stream)
         return None if samples is None else Frames("read", lambda: samples)
 
     def _frames(self, stream: Stream) -> Generator[Frame, None, None]:
         links = self.chain.links
         check_order(links, self.source.provides)
+        given = stream.source
         self.source.describe(stream)
-        frames = Frames("read", lambda: self.source.frames(stream), sample=self._samples)
+        stream.source = given or stream.source
+        frames = Frames(
+            "read", lambda: self.source.frames(stream), sample=partial(self._samples, stream.source)
+        )
         for place, link in enumerate(links):
             if not (place and link.role == links[place - 1].role == "thread"):
                 frames = frames.then(link)

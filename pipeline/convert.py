@@ -24,7 +24,9 @@ def to_detections(objects: Sequence[TrackedObject], size: tuple[int, int]) -> An
     )
 
 
-def to_coco(objects: Sequence[TrackedObject], size: tuple[int, int], image_id: int, first_id: int = 1) -> list[dict[str, Any]]:
+def to_coco(
+    objects: Sequence[TrackedObject], size: tuple[int, int], image_id: int, first_id: int = 1
+) -> list[dict[str, Any]]:
     """COCO annotations, numbered from `first_id`. Masks are run lengths, since COCO's polygons have no holes."""
     annotations = []
     for number, found in enumerate(objects, first_id):
@@ -40,7 +42,10 @@ def to_coco(objects: Sequence[TrackedObject], size: tuple[int, int], image_id: i
                 "iscrowd": 0,
                 "bbox": [round(x + 0.5, 2), round(y + 0.5, 2), width, height],
                 "area": int(np.count_nonzero(columns)),
-                "segmentation": {"size": [size[1], size[0]], "counts": np.diff([0, *changes, columns.size]).tolist()},
+                "segmentation": {
+                    "size": [size[1], size[0]],
+                    "counts": np.diff([0, *changes, columns.size]).tolist(),
+                },
             }
         )
     return annotations

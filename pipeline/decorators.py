@@ -61,7 +61,14 @@ class StageFactory(Generic[P]):
         # The decorator took the function's name, under which pickle would look for the function.
         if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
             return self.__qualname__
-        return StageFactory, (self._function, self._needs, self._provides, self._role, self._prepare, self._lifted)
+        return StageFactory, (
+            self._function,
+            self._needs,
+            self._provides,
+            self._role,
+            self._prepare,
+            self._lifted,
+        )
 
 
 def _run(factory: StageFactory[Any], args: Any, options: Any, frames: Frames) -> Iterator[Frame]:
@@ -75,7 +82,11 @@ def _run(factory: StageFactory[Any], args: Any, options: Any, frames: Frames) ->
 def stage(function: Generator[P], /) -> StageFactory[P]: ...
 @overload
 def stage(
-    *, needs: Iterable[type] = (), provides: Iterable[type] | None = None, role: Role = "stage", prepare: Prepare = None
+    *,
+    needs: Iterable[type] = (),
+    provides: Iterable[type] | None = None,
+    role: Role = "stage",
+    prepare: Prepare = None,
 ) -> Callable[[Generator[P]], StageFactory[P]]: ...
 def stage(
     function: Any = None,

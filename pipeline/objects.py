@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from isoline.pipeline.errors import InputError
+
 Points = NDArray[np.float32]
 Box = tuple[float, float, float, float]
 State = Literal["moving", "resting", "partly hidden"]
@@ -70,10 +72,23 @@ class TrackedObject:
             centroid=tuple(record["centroid"]),
             area=record["area"],
             velocity=tuple(record["velocity"]),
-            contours=tuple(Contour(ring(c["outer"]), tuple(map(ring, c["holes"]))) for c in record["contours"]),
+            contours=tuple(
+                Contour(ring(c["outer"]), tuple(map(ring, c["holes"]))) for c in record["contours"]
+            ),
             extent=tuple(record.get("extent", record["box"])),
             state=record.get("state", "moving"),
         )
+
+
+def polygon(points: Any, name: str = "a polygon", least: int = 3) -> Points:
+    """Check a list of (x, y)."""
+    try:
+        corners = np.array(points, np.float32)
+    except (TypeError, ValueError):
+        corners = np.empty(0, np.float32)
+    if corners.ndim != 2 or corners.shape[1] != 2 or len(corners) < least or not (abs(corners) < 1e6).all():
+        raise InputError(f"{name} needs {least} or more points, each an x and a y")
+    return corners
 
 
 def fill(image: NDArray[Any], rings: Iterable[Points], value: Any) -> None:

@@ -89,7 +89,12 @@ class Picture:
             self.size: tuple[int, int] = pixels.width, pixels.height
             self.colour: Colour = Colour.of(pixels)
             return
-        if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
+        if (
+            pixels.dtype != np.uint8
+            or pixels.ndim < 2
+            or pixels.shape[2:] not in ((), (3,))
+            or not pixels.size
+        ):
             raise ValueError(f"a picture is a BGR or grey uint8 array, not {pixels.dtype} {pixels.shape}")
         self._bgr = _read_only(np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels.copy())
         self.size = pixels.shape[1], pixels.shape[0]

@@ -14,7 +14,17 @@ from isoline.sinks.video import VideoWriter
 if TYPE_CHECKING:
     from isoline.sinks.preview import Preview
 
-__all__ = ["ContourLog", "CsvWriter", "MaskWriter", "MotWriter", "Overlay", "Preview", "Segments", "Summary", "VideoWriter"]
+__all__ = [
+    "ContourLog",
+    "CsvWriter",
+    "MaskWriter",
+    "MotWriter",
+    "Overlay",
+    "Preview",
+    "Segments",
+    "Summary",
+    "VideoWriter",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -40,7 +40,10 @@ class MaskWriter(Sink):
             check_output(self.folder, [], self.overwrite)
             return
         inputs = {path.resolve() for path in stream.inputs}
-        if any(self.folder.samefile(folder) for folder in {path.parent for path in inputs if path.suffix.lower() == ".png"}):
+        if any(
+            self.folder.samefile(folder)
+            for folder in {path.parent for path in inputs if path.suffix.lower() == ".png"}
+        ):
             raise OutputError(f"{self.folder}: the input images are there, and are never overwritten")
         for path in self._old_masks():
             check_output(path, [path] if path.resolve() in inputs else [], self.overwrite)

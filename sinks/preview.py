@@ -75,7 +75,13 @@ class _Server(ThreadingHTTPServer):
     def status(self) -> dict[str, Any]:
         frame, arrivals = self.latest and self.latest.frame, list(self.arrivals)
         objects = [
-            {"id": o.id, "state": o.state, "area": o.area, "speed": abs(complex(*o.velocity)), "colour": colour_of(o.id)}
+            {
+                "id": o.id,
+                "state": o.state,
+                "area": o.area,
+                "speed": abs(complex(*o.velocity)),
+                "colour": colour_of(o.id),
+            }
             for o in (frame.objects if frame else ())
         ]
         return {
@@ -144,7 +150,10 @@ class _Handler(BaseHTTPRequestHandler):
                 sent, began = server.latest, monotonic()
             if sent:
                 jpeg = server.jpeg(sent, view)
-                self.wfile.write(b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n--frame\r\n" % (len(jpeg), jpeg))
+                self.wfile.write(
+                    b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n--frame\r\n"
+                    % (len(jpeg), jpeg)
+                )
                 sleep(max(0, began + SHORTEST_INTERVAL - monotonic()))
 
 
@@ -160,7 +169,9 @@ class Preview(Sink):
             self._server = server = _Server(self.port, stream, Overlay(self.style))
         except (OSError, OverflowError) as error:
             raise OutputError(f"the preview cannot use port {self.port}: {error}") from None
-        thread = threading.Thread(target=server.serve_forever, args=(0.1,), name="isoline-preview", daemon=True)
+        thread = threading.Thread(
+            target=server.serve_forever, args=(0.1,), name="isoline-preview", daemon=True
+        )
         thread.start()
         stream.resources.callback(thread.join)
         stream.resources.callback(server.stop)

@@ -21,7 +21,9 @@ RUN_UP = 0.05
 class Soundtrack:
     """Copies audio packets where the container allows it, and re-encodes them otherwise."""
 
-    def __init__(self, container: OutputContainer, source: av.AudioStream, sounds: deque[Sound], origin: float) -> None:
+    def __init__(
+        self, container: OutputContainer, source: av.AudioStream, sounds: deque[Sound], origin: float
+    ) -> None:
         self._container, self._sounds, self._origin = container, sounds, origin
         codec, kind = source.codec_context.codec.canonical_name, container.format.name
         self.copies = codec in (PLAYS_IN_MP4 if kind == "mp4" else container.supported_codecs)
@@ -33,7 +35,9 @@ class Soundtrack:
         else:
             self._layout = "mono" if source.channels == 1 else "stereo"
             self._rate = ENCODED_RATE
-            added = container.add_stream("libopus" if kind == "webm" else "aac", self._rate, layout=self._layout)
+            added = container.add_stream(
+                "libopus" if kind == "webm" else "aac", self._rate, layout=self._layout
+            )
             assert isinstance(added, av.AudioStream)
             self._stream = added
             self._resampler = av.AudioResampler("fltp", self._layout, self._rate)

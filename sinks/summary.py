@@ -39,7 +39,11 @@ def _fitted(image: Pixels, side: int) -> Pixels:
 
 def _clock(seconds: float) -> str:
     minutes, tenths = divmod(round(10 * seconds), 600)
-    return f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}" if minutes >= 60 else f"{minutes}:{tenths / 10:04.1f}"
+    return (
+        f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}"
+        if minutes >= 60
+        else f"{minutes}:{tenths / 10:04.1f}"
+    )
 
 
 def _points(points: Iterable[Iterable[float]]) -> str:
@@ -69,7 +73,9 @@ class _Story:
             if len(self.path) > MOST_POINTS:
                 self.path, self.every = self.path[::2], 2 * self.every
         if found.area > REPHOTOGRAPH * self.thumbnail_area:
-            corners = frame.to_picture([found.box[:2], np.add(found.box[:2], found.box[2:])]) + np.array([[-2], [3]])
+            corners = frame.to_picture([found.box[:2], np.add(found.box[:2], found.box[2:])]) + np.array(
+                [[-2], [3]]
+            )
             (left, top), (right, bottom) = corners.clip(0).astype(int)
             if (part := frame.image[top:bottom, left:right]).size:
                 self.thumbnail, self.thumbnail_area = _embedded(_fitted(part, THUMBNAIL)), found.area
@@ -77,8 +83,17 @@ class _Story:
     def row(self, identity: int) -> str:
         seconds, distance = self.last - self.first, self.distance + self.rest
         picture = f'<img loading="lazy" alt="" src="{self.thumbnail}">' if self.thumbnail else ""
-        cells = picture, _clock(self.first), _clock(self.last), f"{seconds:.1f}", f"{distance:.0f}", f"{distance / (seconds or math.inf):.0f}"
-        return f'<tr><th><i style="background:rgb{colour_of(identity)}"></i>{identity}<td>{"<td>".join(cells)}'
+        cells = (
+            picture,
+            _clock(self.first),
+            _clock(self.last),
+            f"{seconds:.1f}",
+            f"{distance:.0f}",
+            f"{distance / (seconds or math.inf):.0f}",
+        )
+        return (
+            f'<tr><th><i style="background:rgb{colour_of(identity)}"></i>{identity}<td>{"<td>".join(cells)}'
+        )
 
 
 class Summary(FileSink):
@@ -98,11 +113,16 @@ class Summary(FileSink):
     def write(self, frame: Frame) -> None:
         step, self._time, self._frames = min(frame.time - self._time, 1), frame.time, self._frames + 1
         while (bar := int((frame.time - self._began) / self._bar_seconds)) >= MOST_BARS:
-            self._bars, self._bar_seconds = np.pad(self._bars.reshape(-1, 2).max(1), (0, MOST_BARS // 2)), 2 * self._bar_seconds
+            self._bars, self._bar_seconds = (
+                np.pad(self._bars.reshape(-1, 2).max(1), (0, MOST_BARS // 2)),
+                2 * self._bar_seconds,
+            )
         self._bars[bar] = max(self._bars[bar], len(frame.objects))
         self._marks = (frame.get(Counts) or Counts()).marks
         for found in frame.objects:
-            self._stories.setdefault(found.id, _Story(frame.time, frame.time, found.centroid)).follow(found, frame)
+            self._stories.setdefault(found.id, _Story(frame.time, frame.time, found.centroid)).follow(
+                found, frame
+            )
         if frame.objects:
             covered = np.zeros(self._heat.shape, np.float32)
             for ring in (outer for found in frame.objects for outer, _ in found.contours):
@@ -116,15 +136,21 @@ class Summary(FileSink):
 
     def _drawing(self) -> str:
         longest = sorted(self._stories.items(), key=lambda item: -item[1].distance)[:MOST_PATHS]
-        shapes = [f'<polyline stroke="rgb{colour_of(key)}" points="{_points([*s.path, s.at])}"/>' for key, s in longest]
+        shapes = [
+            f'<polyline stroke="rgb{colour_of(key)}" points="{_points([*s.path, s.at])}"/>'
+            for key, s in longest
+        ]
         for mark in self._marks:
             x, y = mark.points.mean(0)
-            shapes.append(f'<polygon points="{_points(mark.points)}"/><text x="{x:.0f}" y="{y:.0f}">{escape(mark.name)}</text>')
+            shapes.append(
+                f'<polygon points="{_points(mark.points)}"/><text x="{x:.0f}" y="{y:.0f}">{escape(mark.name)}</text>'
+            )
         return "".join(shapes)
 
     def _counts(self) -> str:
         rows = [
-            f"<tr><th>{escape(mark.name)}<td>{mark.kind}<td>" + ", ".join(f"{key} {round(value, 1)}" for key, value in mark.counts.items())
+            f"<tr><th>{escape(mark.name)}<td>{mark.kind}<td>"
+            + ", ".join(f"{key} {round(value, 1)}" for key, value in mark.counts.items())
             for mark in self._marks
         ]
         return f'<h2>Counts</h2><table id="counts">{"".join(rows)}</table>' if rows else ""
@@ -144,7 +170,9 @@ class Summary(FileSink):
                 drawing=self._drawing(),
                 heat=self._heat_map(),
                 longest_stay=f"{self._heat.max():.1f}",
-                bars="".join(f'<rect x="{i}" y="{most - n}" width="1" height="{n}"/>' for i, n in enumerate(bars) if n),
+                bars="".join(
+                    f'<rect x="{i}" y="{most - n}" width="1" height="{n}"/>' for i, n in enumerate(bars) if n
+                ),
                 bar_count=len(bars),
                 most=most,
                 began=_clock(self._began),

@@ -26,15 +26,28 @@ class Codec(NamedTuple):
 
 CODECS = {
     "h264": Codec("libx264", 23, 51, {"preset": "veryfast"}, {"tune": "zerolatency"}),
-    "hevc": Codec("libx265", 26, 51, {"preset": "veryfast", "x265-params": "log-level=none"}, {"tune": "zerolatency"}),
-    "vp9": Codec("libvpx-vp9", 32, 63, {"b": "0", "deadline": "realtime", "cpu-used": "7", "row-mt": "1", "lag-in-frames": "0"}, {}),
+    "hevc": Codec(
+        "libx265", 26, 51, {"preset": "veryfast", "x265-params": "log-level=none"}, {"tune": "zerolatency"}
+    ),
+    "vp9": Codec(
+        "libvpx-vp9",
+        32,
+        63,
+        {"b": "0", "deadline": "realtime", "cpu-used": "7", "row-mt": "1", "lag-in-frames": "0"},
+        {},
+    ),
 }
 
 # Written in short pieces that are flushed at once, so that a killed run leaves a file that plays.
 # On closing, an MP4 becomes an ordinary one with a single index.
 _MP4 = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "400000"}
 _MATROSKA = {"cluster_time_limit": "400"}
-CONTAINERS = {".mp4": ("mp4", _MP4), ".mov": ("mov", _MP4), ".mkv": ("matroska", _MATROSKA), ".webm": ("webm", _MATROSKA)}
+CONTAINERS = {
+    ".mp4": ("mp4", _MP4),
+    ".mov": ("mov", _MP4),
+    ".mkv": ("matroska", _MATROSKA),
+    ".webm": ("webm", _MATROSKA),
+}
 # Below this many frames a second, the encoder's look-ahead would hold back more than a second.
 PROMPT_RATE = 20
 
@@ -87,7 +100,12 @@ class VideoWriter(FileSink):
         self._video: av.VideoStream = video
         context = self._video.codec_context
         context.width, context.height = (side + side % 2 for side in frame.picture.size)
-        context.pix_fmt, context.time_base, context.thread_type, context.color_range = "yuv420p", TICK, "AUTO", 1
+        context.pix_fmt, context.time_base, context.thread_type, context.color_range = (
+            "yuv420p",
+            TICK,
+            "AUTO",
+            1,
+        )
         frame.picture.colour.tag(context)
         if self.codec == "hevc" and kind != "matroska":
             context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag

@@ -15,10 +15,10 @@ from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.ahead import MOST_SAMPLES, Samples
 from isoline.stages.camera import Camera
 from isoline.stages.evidence import Evidence
-from isoline.stages.grid import with_grids
+from isoline.stages.grid import to_bgr, with_grids
 from isoline.stages.mixture import Difference
 
-THRESHOLD = 4.5  # nats of misfit at which an object is as likely as the background
+THRESHOLD = 3.8  # nats of misfit at which an object is as likely as the background
 NOISE_WEIGHT = 0.5  # of the static component's scale, added to each pixel's usual deviation
 MEAN_SECONDS, SPREAD_SECONDS = 2.0, 4.0  # over which the model forgets
 OPENING_SECONDS, OPENING_FRAMES = 0.4, 5  # watched before anything is reported, where there is no look ahead
@@ -41,8 +41,7 @@ class Background:
     view_name = "background"
 
     def view(self) -> Bytes:
-        luma, u, v = (self.model[:3] - f32([16, 128, 128])[:, None, None]) * f32(255 / 219)
-        return np.asarray(cv2.cvtColor(np.dstack([luma, v + 128, u + 128]).clip(0, 255).astype(np.uint8), cv2.COLOR_YCrCb2BGR), np.uint8)
+        return to_bgr(self.model)
 
 
 class _Learner:
@@ -89,7 +88,9 @@ class _Learner:
         if camera.unseen is not None:
             actions = np.where(camera.unseen, np.uint8(KEEP), actions)
         step, self.time, self.seen = time - self.time, time, self.seen + 1
-        rates = (max(1 - math.exp(-step / span), 1 / (self.seen + 1)) for span in (MEAN_SECONDS, SPREAD_SECONDS))
+        rates = (
+            max(1 - math.exp(-step / span), 1 / (self.seen + 1)) for span in (MEAN_SECONDS, SPREAD_SECONDS)
+        )
         learn(self.background.model, *self._compared, actions, *map(f32, rates))
 
 
@@ -105,7 +106,9 @@ def subtract_background(frames: Frames, *, sensitivity: float = 1.0) -> Iterator
             continue
         if learner is None or camera.cut:
             samples = frame.get(Samples)
-            learner = _Learner((samples and samples.pictures) or [grid.planes], frame.time, THRESHOLD / sensitivity)
+            learner = _Learner(
+                (samples and samples.pictures) or [grid.planes], frame.time, THRESHOLD / sensitivity
+            )
         if learner.opening is not None:
             learner.opening.append(grid.planes)
             if frame.time - learner.time < OPENING_SECONDS or len(learner.opening) < OPENING_FRAMES:

@@ -10,7 +10,7 @@ import numpy as np
 from isoline.pipeline import Frame, Frames, TrackedObject, stage
 from isoline.pipeline.errors import require
 from isoline.pipeline.events import Counts, Event, Mark
-from isoline.stages.evidence import polygon
+from isoline.pipeline.objects import polygon
 
 # An object has changed sides once its centroid is this share of its size past the boundary.
 # So one that lingers on the boundary counts once, however it jitters.
@@ -31,12 +31,17 @@ class _Visitor:
 
 def _reported(frame: Frame, events: list[Event], mark: Mark) -> Frame:
     before = frame.get(Counts) or Counts()
-    require(all(other.name != mark.name for other in before.marks), f"two zones or lines are named {mark.name!r}")
+    require(
+        all(other.name != mark.name for other in before.marks), f"two zones or lines are named {mark.name!r}"
+    )
     return frame.add(Counts((*before.events, *events), (*before.marks, mark)))
 
 
 def _gone(visitors: dict[int, _Visitor], time: float) -> list[tuple[int, _Visitor]]:
-    return [(key, visitors.pop(key)) for key in [key for key, v in visitors.items() if time - v.seen > GONE_SECONDS]]
+    return [
+        (key, visitors.pop(key))
+        for key in [key for key, v in visitors.items() if time - v.seen > GONE_SECONDS]
+    ]
 
 
 def _clearance(found: TrackedObject) -> float:

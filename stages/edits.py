@@ -27,7 +27,10 @@ def resize(frame: Frame, width: int | None = None, height: int | None = None) ->
     height = height or max(1, round(old_height * width / old_width))
     check_size("resize", width, height)
     half = (width + 1) // 2, (height + 1) // 2
-    planes = [shrink(plane, size) for plane, size in zip(frame.picture.planes, ((width, height), half, half), strict=True)]
+    planes = [
+        shrink(plane, size)
+        for plane, size in zip(frame.picture.planes, ((width, height), half, half), strict=True)
+    ]
     return frame.replace(image=Picture(yuv_frame(planes, frame.picture.colour)))
 
 
@@ -44,7 +47,9 @@ def crop(frame: Frame, x: int, y: int, width: int, height: int) -> Frame:
         halves = [plane[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2] for plane in chroma]
         picture = Picture(yuv_frame([luma[top:bottom, left:right], *halves], frame.picture.colour))
     (across, down), view = frame.pixel_size, frame.view
-    kept = View(view.left + left * across, view.top + top * down, (right - left) * across, (bottom - top) * down)
+    kept = View(
+        view.left + left * across, view.top + top * down, (right - left) * across, (bottom - top) * down
+    )
     return frame.replace(image=picture, view=kept)
 
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from isoline.numerics.alignment import Affine, inverse, mapped
+from isoline.numerics.alignment import inverse, mapped
 from isoline.numerics.compiled import Bytes, Floats, f32
-from isoline.pipeline import Frame, Frames, InputError, stage
-from isoline.pipeline.objects import Points, fill
+from isoline.pipeline import Frame, Frames, InputError, View, stage
+from isoline.pipeline.objects import Points, fill, polygon
 from isoline.stages.grid import Grid
 from isoline.stages.sources import read_images
 
@@ -29,18 +29,10 @@ class Evidence(NamedTuple):
         return "evidence"
 
     def view(self) -> Bytes:
-        return np.asarray(cv2.applyColorMap((self.log_odds * 25 + 110).clip(0, 255).astype(np.uint8), cv2.COLORMAP_INFERNO), np.uint8)
-
-
-def polygon(points: Any, name: str = "a polygon", least: int = 3) -> Points:
-    """Check a list of (x, y)."""
-    try:
-        corners = np.array(points, f32)
-    except (TypeError, ValueError):
-        corners = np.empty(0, f32)
-    if corners.ndim != 2 or corners.shape[1] != 2 or len(corners) < least or not (abs(corners) < 1e6).all():
-        raise InputError(f"{name} needs {least} or more points, each an x and a y")
-    return corners
+        return np.asarray(
+            cv2.applyColorMap((self.log_odds * 25 + 110).clip(0, 255).astype(np.uint8), cv2.COLORMAP_INFERNO),
+            np.uint8,
+        )
 
 
 def _load(region: Region) -> Points | Bytes:
@@ -63,13 +55,14 @@ def _covered(regions: list[Points | Bytes], grid: Grid, source: tuple[int, int])
         if abs(scale[0] / scale[1] - 1) > 0.02:
             shapes = "x".join(map(str, region.shape[::-1])), "x".join(map(str, source))
             raise InputError("a mask of {} does not have the shape of the {} video".format(*shapes))
-        to_mask: Affine = (grid.to_source + np.array([0, 0, 0.5])) * scale[:, None] - [0, 0, 0.5]
-        out |= cv2.warpAffine(region, to_mask, grid.size, None, cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE) > 0
+        out |= grid.sample(region, View(0, 0, *source)) > 0
     return out
 
 
 @stage(needs=[Grid, Evidence], provides=[Evidence])
-def limit_to(frames: Frames, *, watch: Sequence[Region] = (), ignore: Sequence[Region] = ()) -> Iterator[Frame]:
+def limit_to(
+    frames: Frames, *, watch: Sequence[Region] = (), ignore: Sequence[Region] = ()
+) -> Iterator[Frame]:
     """Rule out objects outside the regions to watch, and inside those to ignore.
 
     A region is a polygon in source pixels, a boolean mask, or an image file that is bright where it is meant.

@@ -45,24 +45,35 @@ def _half(luma: Bytes) -> Floats:
 
 
 @stage(provides=[Flow])
-def tensor_flow(frames: Frames, *, everywhere: bool = False) -> Iterator[Frame]:
+def tensor_flow(frames: Frames, *, everywhere: bool = False, causal: bool = False) -> Iterator[Frame]:
     """Find the flow from the nonlinear structure tensor.
 
     After `fit_mixture` and under a still camera it is found quickly, and only round what changed.
-    Otherwise, or if asked, it is found with care and everywhere.
+    Otherwise, or if asked, it is found with care and everywhere; a file's first frame then waits for the second,
+    and gets the flow between them.
     """
-    before = half_before = None
+    before = half_before = first = None
     for frame, grid in with_grids(frames):
         half, camera, difference = _half(grid.planes[0]), frame.get(Camera) or Camera(), frame.get(Difference)
         vectors = np.zeros((2, *half.shape[1:]), f32)
         if before is None or half_before is None or camera.cut:
             pass
         elif everywhere or camera.moving or difference is None:
-            flow, _ = optical_flow(grid.planes.astype(f32), before.astype(f32), STEADY)
+            flow = optical_flow(grid.planes.astype(f32), before.astype(f32), STEADY)
             vectors = -resized(flow, half.shape[:0:-1])
         else:
             for window in active_windows(difference.log_odds, TILE, WINDOW_OVERHEAD):
                 part = slice(None), *(slice(side.start // 2, (side.stop + 1) // 2) for side in window)
-                vectors[part] = -2 * optical_flow(half[part], half_before[part], QUICK, LEVELS)[0]
+                vectors[part] = -2 * optical_flow(half[part], half_before[part], QUICK, LEVELS)
+        if first:
+            yield first.add(Flow(vectors))
+        first = (
+            frame.add(Flow(vectors))
+            if before is None and everywhere and not (causal or frame.stream.live)
+            else None
+        )
         before, half_before = grid.planes, half
-        yield frame.add(Flow(vectors))
+        if not first:
+            yield frame.add(Flow(vectors))
+    if first:
+        yield first

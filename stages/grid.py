@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from isoline.numerics.alignment import Affine
-from isoline.numerics.compiled import Bytes
-from isoline.pipeline import Frame, Frames, stage
+from isoline.numerics.compiled import Bytes, Floats
+from isoline.pipeline import Frame, Frames, View, stage
 from isoline.pipeline.errors import require
 
 # The grid has about this many pixels whatever the source has, so lengths on it need no further scaling.
@@ -28,10 +29,28 @@ class Grid(NamedTuple):
     def size(self) -> tuple[int, int]:
         return self.planes.shape[2], self.planes.shape[1]
 
-    @property
-    def pixel_area(self) -> float:
-        """Source pixels in one of the grid's."""
-        return float(self.to_source[0, 0] * self.to_source[1, 1])
+    def least(self, area: float | None, otherwise: int) -> int:
+        """A least area in source pixels, in pixels of the grid."""
+        return (
+            otherwise if area is None else max(2, round(area / (self.to_source[0, 0] * self.to_source[1, 1])))
+        )
+
+    def sample(self, mask: Bytes, view: View) -> Bytes:
+        """A mask of any size that covers `view`, on the grid."""
+        scale = np.divide(mask.shape[::-1], view[2:])[:, None]
+        to_mask = self.to_source * scale
+        to_mask[:, 2] += (0.5 - np.array(view[:2])) * scale[:, 0] - 0.5
+        return np.asarray(
+            cv2.warpAffine(mask, to_mask, self.size, None, cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE),
+            np.uint8,
+        )
+
+
+def to_bgr(planes: Bytes | Floats) -> Bytes:
+    """Near enough for analysis and views, whatever the source's colour matrix."""
+    full = cv2.addWeighted(planes[0], 255 / 219, planes[0], 0, -16 * 255 / 219, dtype=cv2.CV_8U)
+    chroma = (cv2.convertScaleAbs(plane) for plane in planes[2:0:-1])
+    return np.asarray(cv2.cvtColor(cv2.merge([full, *chroma]), cv2.COLOR_YCrCb2BGR), np.uint8)
 
 
 def working_size(size: tuple[int, int], pixels: float) -> tuple[int, int]:

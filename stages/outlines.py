@@ -33,9 +33,18 @@ class Sighting(NamedTuple):
     def joined(self, other: "Sighting") -> "Sighting":
         """Both, as pieces of one object."""
         area = self.area + other.area
-        x, y = (round((a * self.area + b * other.area) / area, 2) for a, b in zip(self.centroid, other.centroid, strict=True))
+        x, y = (
+            round((a * self.area + b * other.area) / area, 2)
+            for a, b in zip(self.centroid, other.centroid, strict=True)
+        )
         box, extent = _around(self.box, other.box), _around(self.extent, other.extent)
-        return self._replace(box=box, centroid=(x, y), area=round(area, 2), contours=self.contours + other.contours, extent=extent)
+        return self._replace(
+            box=box,
+            centroid=(x, y),
+            area=round(area, 2),
+            contours=self.contours + other.contours,
+            extent=extent,
+        )
 
     def named(self, identity: int) -> TrackedObject:
         return TrackedObject(identity, *self)
@@ -46,7 +55,9 @@ def _nested(outers: list[Points], holes: list[Points]) -> tuple[Contour, ...]:
     owned: list[list[Points]] = [[] for _ in outers]
     for hole in holes:
         point = tuple(hole[0].tolist())
-        around = (i for i in range(len(outers) - 1, 0, -1) if cv2.pointPolygonTest(outers[i], point, False) > 0)
+        around = (
+            i for i in range(len(outers) - 1, 0, -1) if cv2.pointPolygonTest(outers[i], point, False) > 0
+        )
         owned[next(around, 0)].append(hole)
     return tuple(map(Contour, outers, map(tuple, owned)))
 

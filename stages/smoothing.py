@@ -36,5 +36,7 @@ def smooth_features(frames: Frames) -> Iterator[Frame]:
             window = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
             channels = guides(grid.planes, odds, *window)
             # After a single step only the evidence is read, so the other channels need not be solved.
-            smoothed[rows, columns] = aos_step(channels[:1], diffusivity(channels, 1, EPSILON), TIME)[0] * EVIDENCE_UNIT
+            smoothed[rows, columns] = (
+                aos_step(channels[:1], diffusivity(channels, 1, EPSILON), TIME)[0] * EVIDENCE_UNIT
+            )
         yield frame.add(Evidence(smoothed), Features(quantise(grid.planes, flow_or_rest(frame))))

@@ -20,4 +20,7 @@ def active_windows(log_odds: Floats, tile: int, overhead: int) -> list[Window]:
         if (whole[2] - whole[0]) * (whole[3] - whole[1]) < areas.sum() + overhead * (len(boxes) - 1):
             boxes = whole[None]
     height, width = log_odds.shape
-    return [(slice(top, min(bottom, height)), slice(left, min(right, width))) for left, top, right, bottom in boxes.tolist()]
+    return [
+        (slice(top, min(bottom, height)), slice(left, min(right, width)))
+        for left, top, right, bottom in boxes.tolist()
+    ]

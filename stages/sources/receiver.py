@@ -53,7 +53,9 @@ class Receiver:
                     self._changed.notify_all()
         except (av.FFmpegError, OSError) as error:
             timed_out = self.decoder is None and self.endpoint.reopens and monotonic() - began >= self.timeout
-            self.failure = InputError(f"{self.endpoint.name}: {self.endpoint.explain(TimeoutError() if timed_out else error)}")
+            self.failure = InputError(
+                f"{self.endpoint.name}: {self.endpoint.explain(TimeoutError() if timed_out else error)}"
+            )
         except BaseException as error:
             self.failure = error
         with self._changed:
@@ -67,7 +69,13 @@ class Receiver:
     def _wait(self, done: Any, seconds: float = float("inf")) -> None:
         deadline = monotonic() + seconds
         with self._changed:
-            while not (done() or self.ended or self._closing or self.stream.stopping.is_set() or monotonic() >= deadline):
+            while not (
+                done()
+                or self.ended
+                or self._closing
+                or self.stream.stopping.is_set()
+                or monotonic() >= deadline
+            ):
                 self._changed.wait(POLL)
 
     def opened(self) -> Decoder | None:

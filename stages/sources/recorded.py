@@ -140,22 +140,22 @@ class VideoFile(Source):
             decoder = self._decoder(stream)
             yield from play(decoder, _sample_packets(decoder, self.span.start), self.span)
 
-    def _open(self) -> InputContainer:
+    def _open(self, name: str) -> InputContainer:
         try:
             if not self.path.stat().st_size:
-                raise InputError(f"{self.path}: the file is empty")
+                raise InputError(f"{name}: the file is empty")
             # Absolute, so that a colon is not a protocol; no patterns, so that %03d is only a name.
             return open_container(str(self.path.absolute()), {"pattern_type": "none"})
         except (OSError, av.FFmpegError) as error:
-            raise refusal(str(self.path), error) from None
+            raise refusal(name, error) from None
 
     def _decoder(self, stream: Stream) -> Decoder:
         """A decoder at or before the span's start."""
-        decoder = Decoder(stream.resources.enter_context(self._open()), stream)
+        decoder = Decoder(stream.resources.enter_context(self._open(stream.source)), stream)
         # Some containers seek to a byte rather than to a keyframe, and need a run-up.
         for run_up in (1, 30):
             if self.span.start > 2 * run_up and decoder.seek(self.span.start - run_up, self.span.start):
                 break
             if decoder.clock.last is not None:
-                decoder = Decoder(stream.resources.enter_context(self._open()), stream)
+                decoder = Decoder(stream.resources.enter_context(self._open(stream.source)), stream)
         return decoder

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -43,29 +44,40 @@ def _load(path: Path, backdrop: float = 1) -> NDArray[Any]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     deep = frame.format.components[0].bits > 8
-    rgba = frame.to_ndarray(format="rgba64le" if deep else "rgba")
-    bgr, full = rgba[..., 2::-1], np.iinfo(np.uint16 if deep else np.uint8).max
-    if rgba[..., 3].min() < full:
-        opacity = rgba[..., 3:] / np.float32(full)
-        bgr = (bgr * opacity + backdrop * full * (1 - opacity)).round().astype(rgba.dtype)
-    return np.ascontiguousarray(bgr)
+    return as_bgr(
+        np.asarray(
+            cv2.cvtColor(frame.to_ndarray(format="rgba64le" if deep else "rgba"), cv2.COLOR_RGBA2BGRA)
+        ),
+        backdrop,
+    )
 
 
-def _spare_bits(images: Iterable[NDArray[Any]]) -> int:
+def as_bgr(image: NDArray[Any], backdrop: float = 1) -> NDArray[Any]:
+    """From grey or BGR, with or without alpha, keeping its type."""
+    image = np.atleast_3d(image)
+    if image.shape[2] in (2, 4):
+        image, alpha, full = image[..., :-1], image[..., -1:], np.iinfo(image.dtype).max
+        if alpha.min() < full:
+            opacity = alpha / np.float32(full)
+            image = (image * opacity + backdrop * full * (1 - opacity)).round().astype(image.dtype)
+    return np.ascontiguousarray(np.broadcast_to(image, (*image.shape[:2], 3)))
+
+
+def spare_bits(images: Iterable[NDArray[Any]]) -> int:
     """The shift that takes 16-bit files to 8 bits. Cameras keep 10, 12 or 14 bits in them, unscaled."""
     used = max(int(image.max()).bit_length() for image in images)
     return max(0, used + used % 2 - 8)
 
 
-def _narrow(image: NDArray[Any], shift: int) -> Pixels:
+def to_bytes(image: NDArray[Any], shift: int) -> Pixels:
     return image if image.dtype == np.uint8 else np.minimum(image >> shift, 255).astype(np.uint8)
 
 
 def read_images(*paths: str | PathLike[str], backdrop: float = 1) -> list[Pixels]:
     """Image files as upright BGR uint8 arrays. 16-bit ones are all scaled alike."""
     images = [_load(Path(path), backdrop) for path in paths]
-    shift = _spare_bits(images)
-    return [_narrow(image, shift) for image in images]
+    shift = spare_bits(images)
+    return [to_bytes(image, shift) for image in images]
 
 
 @dataclass(frozen=True)
@@ -103,9 +115,9 @@ class Stills(Source):
             if shift is None and image.dtype != np.uint8:
                 spread = stream.inputs[:: max(1, len(stream.inputs) // OPENING_SAMPLES)]
                 others = _readable([(0.0, path) for path in spread], Stream())
-                shift = max(_spare_bits([image]), *(_spare_bits([other]) for _, other in others), 0)
+                shift = max(spare_bits([image]), *(spare_bits([other]) for _, other in others), 0)
             size = size or image.shape[1::-1]
-            pixels = _narrow(image, shift or 0)
+            pixels = to_bytes(image, shift or 0)
             yield time, Picture(pixels if pixels.shape[1::-1] == size else shrink(pixels, size))
 
 

@@ -10,8 +10,8 @@ from isoline.numerics.compiled import Bytes, Ints
 from isoline.numerics.levelset import LIMIT
 from isoline.numerics.pieces import pieces
 from isoline.numerics.template import PHI, SHAPE
-from isoline.stages.tracking.scene import Box, Scene, gaps, sides, union
-from isoline.stages.tracking.track import Track
+from isoline.stages.tracking.scene import Box, Scene, gaps, overlap, sides, union
+from isoline.stages.tracking.track import RESTING_SECONDS, Track
 
 STACK_OVERLAP, STACK_GAP = 0.5, 0.4
 SPLIT_SECONDS = 0.15
@@ -22,6 +22,7 @@ ALONE_SECONDS = 0.5
 JOIN_SPEED, JOIN_SLACK = 0.5, 0.3
 FRAGMENT_SHARE, FRAGMENT_SECONDS, UNPROVEN_SECONDS, MISFIT_SECONDS = 0.2, 0.05, 0.2, 2.0
 SPLIT_ROOM = 1.5
+HINT_OVERLAP, HINT_AGREES = 0.2, 0.5
 POST_WIDTH, POST_SLIDE = 0.7, 0.4
 JOIN_SECONDS, JOIN_FIT = 0.5, 1.2
 NECK, NECK_SHARE = 0.3, 0.3
@@ -37,10 +38,34 @@ def stacked(a: Box, b: Box) -> bool:
     return -across > STACK_OVERLAP * min(width, other_width) and down < STACK_GAP * scale
 
 
+def take_hints(tracks: list[Track], scene: Scene, masks: tuple[Bytes, ...]) -> None:
+    """Vouch for the track that each mask overlaps best, or start one. A vouched track is held to its mask."""
+    boxes = [(x, y, x + width, y + height) for x, y, width, height in map(cv2.boundingRect, masks)]
+    pairs = sorted(
+        (-overlap(box, track.box), i, j) for i, box in enumerate(boxes) for j, track in enumerate(tracks)
+    )
+    matches: dict[int, int] = {}
+    for score, i, j in pairs:
+        if -score > HINT_OVERLAP and i not in matches and j not in matches.values():
+            matches[i] = j
+    for i, (mask, (left, top, right, bottom)) in enumerate(zip(masks, boxes, strict=True)):
+        old = tracks[matches[i]] if i in matches else None
+        if old is None or not old.visible or overlap(boxes[i], old.box) < HINT_AGREES:
+            new = Track(mask[top:bottom, left:right], left, top, scene)
+            if old:
+                new.life, new.velocity, tracks[matches[i]] = old.life, old.velocity, new
+            else:
+                tracks.append(new)
+            old = new
+        old.life.hinted, old.moved = True, max(old.moved, scene.time - RESTING_SECONDS - scene.step)
+
+
 def explain(tracks: list[Track], scene: Scene, seeds: Bytes, owners: Ints, smallest: int) -> None:
     """Give each patch of `seeds` that is out of every track's reach to a neighbour, or to a new track."""
     labels, stats = pieces(seeds & (owners == 0), smallest)
-    for number, (left, top, right, bottom, area) in sorted(enumerate(stats.tolist(), 1), key=lambda p: -p[1][4]):
+    for number, (left, top, right, bottom, area) in sorted(
+        enumerate(stats.tolist(), 1), key=lambda p: -p[1][4]
+    ):
         rim = slice(max(0, top - 1), bottom + 1), slice(max(0, left - 1), right + 1)
         touching = cv2.dilate((labels[rim] == number).view(np.uint8), None) & seeds[rim]
         votes = np.bincount(owners[rim][touching.view(bool)], minlength=2)[1:]
@@ -51,7 +76,16 @@ def explain(tracks: list[Track], scene: Scene, seeds: Bytes, owners: Ints, small
                 host = None
         else:
             box = left, top, right, bottom
-            host = next((t for t in tracks if t.visible and area < ADOPT_APART_RATIO * t.size and stacked(t.box, box)), None)
+            host = next(
+                (
+                    t
+                    for t in tracks
+                    if t.visible and area < ADOPT_APART_RATIO * t.size and stacked(t.box, box)
+                ),
+                None,
+            )
+        if host and host.life.hinted:
+            continue
         mask = (labels[top:bottom, left:right] == number).view(np.uint8)
         if host:
             host.adopt(mask, left, top, scene)
@@ -67,7 +101,9 @@ class _Group:
     members: list[int]
 
     def takes(self, box: Box, area: int) -> bool:
-        is_crumb = area < SPLIT_SHARE * self.area and max(gaps(self.box, box)) < CRUMB_GAP * math.sqrt(self.area)
+        is_crumb = area < SPLIT_SHARE * self.area and max(gaps(self.box, box)) < CRUMB_GAP * math.sqrt(
+            self.area
+        )
         return is_crumb or stacked(self.box, box)
 
 
@@ -134,10 +170,14 @@ def split(track: Track, scene: Scene, smallest: int) -> list[Track]:
 
 def _patience(host: Track, piece: Track) -> float:
     """For how many seconds two tracks must go on as they are to count as one object."""
+    if piece.life.hinted:
+        return math.inf
     proven = piece.life.id and piece.life.alone >= ALONE_SECONDS
     if not proven and piece.usual < FRAGMENT_SHARE * host.usual:
         return FRAGMENT_SECONDS
-    in_step = abs(host.velocity - piece.velocity) < JOIN_SPEED * abs(host.velocity) + JOIN_SLACK * math.sqrt(host.size)
+    in_step = abs(host.velocity - piece.velocity) < JOIN_SPEED * abs(host.velocity) + JOIN_SLACK * math.sqrt(
+        host.size
+    )
     if not (in_step and stacked(host.box, piece.box)):
         return math.inf
     if not proven:
@@ -148,7 +188,11 @@ def _patience(host: Track, piece: Track) -> float:
 
 def _rank(track: Track) -> tuple[bool, bool, float]:
     """Which of two tracks keeps its identity when they join."""
-    return track.life.id > 0, track.life.alone >= ALONE_SECONDS, track.room if track.life.alone >= ALONE_SECONDS else track.size
+    return (
+        track.life.id > 0,
+        track.life.alone >= ALONE_SECONDS,
+        track.room if track.life.alone >= ALONE_SECONDS else track.size,
+    )
 
 
 def join(tracks: list[Track], scene: Scene) -> dict[Track, Track]:
@@ -165,7 +209,12 @@ def join(tracks: list[Track], scene: Scene) -> dict[Track, Track]:
         waiting.add(piece)
         if piece.joined > patience:
             left, top, right, bottom = piece.box
-            visible = piece.template[PHI, top - piece.top : bottom - piece.top, left - piece.left : right - piece.left] > 0
+            visible = (
+                piece.template[
+                    PHI, top - piece.top : bottom - piece.top, left - piece.left : right - piece.left
+                ]
+                > 0
+            )
             host.adopt(visible.view(np.uint8), left, top, scene)
             host.usual = max(host.usual, host.area + piece.area)
             gone[piece] = host

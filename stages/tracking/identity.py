@@ -26,18 +26,32 @@ def has_travelled(track: Track) -> bool:
 
 
 def is_real(track: Track, scene: Scene) -> bool:
+    if track.life.hinted:
+        return True
     if scene.time - track.life.born < CONFIRM_SECONDS or track.life.frames < CONFIRM_FRAMES:
         return False
-    if has_travelled(track) and track.contrast > TRAVEL_CONTRAST * track.old_contrast and track.support > TRAVEL_SUPPORT:
+    if (
+        has_travelled(track)
+        and track.contrast > TRAVEL_CONTRAST * track.old_contrast
+        and track.support > TRAVEL_SUPPORT
+    ):
         return True
     if track.life.stirs < CONFIRM_FRAMES and track.life.born > scene.began:
         return False
-    return track.contrast > CONFIRM_CONTRAST * track.old_contrast and track.support > CONFIRM_SUPPORT and track.area > CONFIRM_AREA
+    return (
+        track.contrast > CONFIRM_CONTRAST * track.old_contrast
+        and track.support > CONFIRM_SUPPORT
+        and track.area > CONFIRM_AREA
+    )
 
 
 def is_ghost(track: Track, scene: Scene) -> bool:
     """Whether its outline has for a while been an edge of the reference rather than of the picture."""
-    ghostly = track.old_contrast > GHOST_RATIO * track.contrast and abs(track.velocity) < GHOST_SPEED
+    ghostly = (
+        not track.life.hinted
+        and track.old_contrast > GHOST_RATIO * track.contrast
+        and abs(track.velocity) < GHOST_SPEED
+    )
     track.ghostly = track.ghostly + scene.step if ghostly else 0.0
     return track.ghostly > GHOST_SECONDS
 
@@ -52,7 +66,9 @@ def _stray(track: Track, lost: Track, scene: Scene) -> float:
     """How far a track is from where a lost object could be, with 1 the furthest that is credible."""
     away, side = scene.time - lost.seen, math.sqrt(lost.usual)
     places = lost.centre, lost.seen_at, lost.seen_at + lost.velocity * away
-    return min(abs(track.centre - place) for place in places) / (ROAM_SIZES * side + ROAM * away * max(abs(lost.velocity), side))
+    return min(abs(track.centre - place) for place in places) / (
+        ROAM_SIZES * side + ROAM * away * max(abs(lost.velocity), side)
+    )
 
 
 def recognise(track: Track, lost: list[Track], scene: Scene) -> Track | None:
@@ -60,7 +76,11 @@ def recognise(track: Track, lost: list[Track], scene: Scene) -> Track | None:
     best, least = None, UNLIKE
     for other in lost:
         seen_together = other.seen - track.life.born > OVERLAP_SECONDS
-        if not seen_together and (stray := _stray(track, other, scene)) < 1 and (cost := unlikeness(track, other) + PLACE_COST * stray) < least:
+        if (
+            not seen_together
+            and (stray := _stray(track, other, scene)) < 1
+            and (cost := unlikeness(track, other) + PLACE_COST * stray) < least
+        ):
             best, least = other, cost
     return best
 
@@ -75,7 +95,9 @@ def jumped(track: Track, vanished: list[Track]) -> Track | None:
     """The object of the frame before that a newborn one is, if it moved too far to overlap itself."""
     best, least = None, JUMP_UNLIKE
     for other in vanished:
-        stray = abs(track.centre - other.centre) / (math.sqrt(other.usual) * (JUMP_SIZES if other.life.frames < 2 else 2))
+        stray = abs(track.centre - other.centre) / (
+            math.sqrt(other.usual) * (JUMP_SIZES if other.life.frames < 2 else 2)
+        )
         if stray < 1 and (cost := unlikeness(track, other) + PLACE_COST * stray / 3) < least:
             best, least = other, cost
     return best

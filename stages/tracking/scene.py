@@ -42,3 +42,9 @@ def gaps(a: Box, b: Box) -> tuple[int, int]:
 
 def sides(box: Box) -> tuple[int, int]:
     return box[2] - box[0], box[3] - box[1]
+
+
+def overlap(a: Box, b: Box) -> float:
+    """Intersection over union."""
+    shared = math.prod(max(0, -gap) for gap in gaps(a, b))
+    return shared / max(1, math.prod(sides(a)) + math.prod(sides(b)) - shared)

@@ -17,14 +17,14 @@ from isoline.stages.flow import flow_or_rest
 from isoline.stages.grid import Grid
 from isoline.stages.mixture import Difference
 from isoline.stages.outlines import Sighting, sighting
+from isoline.stages.rehearsal import rehearse
 from isoline.stages.smoothing import Features
 from isoline.stages.tracking.scene import Scene
-from isoline.stages.tracking.track import Life, Track
+from isoline.stages.tracking.track import RESTING_SECONDS, Life, Track
 from isoline.stages.tracking.tracker import Tracks
 
 # A file's frames wait this long, so that an object confirmed late is outlined from its first frame.
 HOLD_SECONDS, HOLD_FRAMES = 0.8, 24
-RESTING_SECONDS = 1.0
 REMEMBER_SECONDS = 120.0
 
 Seen = list[tuple[Life, Sighting]]
@@ -64,20 +64,31 @@ def _finished(frame: Frame, seen: Seen) -> Frame:
     return frame.replace(objects=[whole[identity].named(identity) for identity in sorted(whole)])
 
 
-@stage(needs=[Grid, Evidence, Features, Detections], provides=[TrackedObject], role="closes loop")
-def track_contours(frames: Frames, *, causal: bool = False, remember: float = REMEMBER_SECONDS) -> Iterator[Frame]:
+@stage(
+    needs=[Grid, Evidence, Features, Detections],
+    provides=[TrackedObject],
+    role="closes loop",
+    prepare=rehearse("fused"),
+)
+def track_contours(
+    frames: Frames, *, causal: bool = False, remember: float = REMEMBER_SECONDS
+) -> Iterator[Frame]:
     """Follow each object with a level set of its own. One that rests for `remember` seconds becomes background."""
     tracks, scene = Tracks(remember), None
     held: deque[tuple[Frame, Seen]] = deque()
     for frame in frames:
-        scene = _scene(frame, scene.began, frame.time - scene.time) if scene else _scene(frame, frame.time, 0.0)
+        scene = (
+            _scene(frame, scene.began, frame.time - scene.time) if scene else _scene(frame, frame.time, 0.0)
+        )
         if (camera := frame.get(Camera)) and camera.cut:
             tracks.forget()
         actions = tracks.update(scene, frame[Detections])
         if background := frame.get(Background):
             background.actions = actions
         grid = frame[Grid]
-        held.append((frame, [(t.life, s) for t in tracks.tracks if t.visible and (s := _sighting(t, scene, grid))]))
+        held.append(
+            (frame, [(t.life, s) for t in tracks.tracks if t.visible and (s := _sighting(t, scene, grid))])
+        )
         wait = 0 if causal or frame.stream.live else HOLD_SECONDS
         while held and (frame.time - held[0][0].time >= wait or len(held) > HOLD_FRAMES):
             yield _finished(*held.popleft())

@@ -19,6 +19,7 @@ CROWDED_GROW_SECONDS, OBSCURED_SHRINK_SECONDS = 0.5, 1.0
 DENSITY_SECONDS, CROWDED_DENSITY_SECONDS = 0.5, 2.0
 VELOCITY_SECONDS, CROWDED_VELOCITY_SECONDS = 0.25, 0.5
 USUAL_SECONDS, ROOM_SECONDS = 1.0, 20.0
+RESTING_SECONDS = 1.0
 MEASURE_SECONDS = 0.3
 STIFFNESS, CROWDED_STIFFNESS = 30.0, 90.0
 POOR_MATCH = 20.0
@@ -35,6 +36,7 @@ class Life:
 
     born: float
     id: int = 0  # 0 until it is confirmed
+    hinted: bool = False  # the user pointed it out
     frames: int = 0  # in which it was visible
     stirs: int = 0  # of those, the ones in which it changed
     travel: complex = 0j  # since it was born
@@ -61,7 +63,9 @@ class Track:
         self.adopt(mask, left, top, scene)
         self.counts = np.zeros((len(scene.codes), BINS), f32)
         absorb(self.counts, self.template, self.left, self.top, scene.codes, 1.0)
-        self.velocity = complex(*mean_flow(self.template, self.left, self.top, scene.flow)) / (scene.step or 1)
+        self.velocity = complex(*mean_flow(self.template, self.left, self.top, scene.flow)) / (
+            scene.step or 1
+        )
         self.centre = complex(left + mask.shape[1] / 2, top + mask.shape[0] / 2)
         self.shift: complex | None = None  # since the frame before, if it was there
         self.seen = self.moved = scene.time
@@ -103,7 +107,11 @@ class Track:
 
     def move(self, dx: int, dy: int) -> None:
         left, top, right, bottom = self.box
-        self.left, self.top, self.box = self.left + dx, self.top + dy, (left + dx, top + dy, right + dx, bottom + dy)
+        self.left, self.top, self.box = (
+            self.left + dx,
+            self.top + dy,
+            (left + dx, top + dy, right + dx, bottom + dy),
+        )
 
     def predict(self, scene: Scene) -> None:
         """Move the shape to where it fits best, near where its velocity or the flow would put it."""
@@ -115,7 +123,9 @@ class Track:
         if self.visible and best[2] > POOR_MATCH:
             guess = mean_flow(*window, scene.flow)
             if math.dist(guess, expected) > SEARCH / 4:
-                best = min(best, locate(*window, scene.packed, guess, expected, stiffness), key=lambda fit: fit[2])
+                best = min(
+                    best, locate(*window, scene.packed, guess, expected, stiffness), key=lambda fit: fit[2]
+                )
         dx, dy, self.mismatch = best
         self.shift = complex(dx, dy)
         self.move(dx, dy)
@@ -126,7 +136,9 @@ class Track:
 
     def claim(self, scene: Scene, bids: Floats) -> None:
         window = self.template, self.left, self.top, self._distance, self.reach
-        self._claims = claim(*window, self.counts, scene.codes, scene.planes, scene.evidence, bids)
+        self._claims = claim(
+            *window, self.counts, scene.codes, scene.planes, scene.evidence, bids, self.life.hinted
+        )
 
     def settle(self, scene: Scene, bids: Floats, labels: Ints, label: int) -> None:
         window = self.template, self.left, self.top
@@ -134,7 +146,9 @@ class Track:
         self.area, support, activity, contrast, old_contrast = occupy(
             *window, labels, label, scene.evidence, scene.changes, scene.planes, scene.model
         )
-        self.visible = self.area >= max(4, VISIBLE * self.size) and support > LEAST_SUPPORT
+        self.visible = self.area >= max(4, VISIBLE * self.size) and (
+            support > LEAST_SUPPORT or self.life.hinted
+        )
         if self.visible:
             self.life.frames += 1
             rate = max(scene.blend(MEASURE_SECONDS), 1 / self.life.frames)
@@ -151,8 +165,15 @@ class Track:
             grow = scene.blend(CROWDED_GROW_SECONDS if crowded else GROW_SECONDS)
             shrink = scene.blend(OBSCURED_SHRINK_SECONDS if self.obscured else SHRINK_SECONDS)
             rates = grow, shrink, scene.blend(HIDE_SECONDS), scene.blend(RECOLOUR_SECONDS)
-            absorb(self.counts, *window, scene.codes, scene.blend(CROWDED_DENSITY_SECONDS if crowded else DENSITY_SECONDS))
-        self.size, hidden, x, y, left, top, right, bottom = remember(*window, scene.planes, labels, label, rates)
+            absorb(
+                self.counts,
+                *window,
+                scene.codes,
+                scene.blend(CROWDED_DENSITY_SECONDS if crowded else DENSITY_SECONDS),
+            )
+        self.size, hidden, x, y, left, top, right, bottom = remember(
+            *window, scene.planes, labels, label, rates
+        )
         self.covered = hidden / self.size
         if right > left:
             self.box = left, top, right, bottom
@@ -164,7 +185,10 @@ class Track:
             if not crowded:
                 rate = max(scene.blend(USUAL_SECONDS), 1 / self.life.frames)
                 self.usual += rate * (self.size - self.usual)
-                self.room += rate * max(0, math.prod(sides(self.box)) - self.room) - scene.blend(ROOM_SECONDS) * self.room
+                self.room += (
+                    rate * max(0, math.prod(sides(self.box)) - self.room)
+                    - scene.blend(ROOM_SECONDS) * self.room
+                )
 
     def _learn_motion(self, scene: Scene, shift: complex, moved: complex) -> None:
         # The centroid supplies the fraction of a pixel, but also jumps when the shape changes.

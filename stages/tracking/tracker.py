@@ -8,7 +8,7 @@ from isoline.numerics.compiled import Bytes, Ints, f32
 from isoline.numerics.reference import KEEP, LEARN, REPLACE
 from isoline.numerics.template import PHI
 from isoline.stages.detection import Detections
-from isoline.stages.tracking.grouping import explain, join, split
+from isoline.stages.tracking.grouping import explain, join, split, take_hints
 from isoline.stages.tracking.identity import is_ghost, is_real, jumped, may_be_emerging, recognise
 from isoline.stages.tracking.scene import Scene
 from isoline.stages.tracking.track import Track
@@ -34,29 +34,35 @@ class Tracks:
 
     def update(self, scene: Scene, detections: Detections) -> Bytes:
         """Follow every object into this frame. Returns what the background should do with each pixel."""
-        seeds, smallest = detections
-        labels = self._evolve(scene, seeds, smallest)
+        labels = self._evolve(scene, detections)
         self._follow_jumps(scene)
         actions = np.full(labels.shape, LEARN, np.uint8)
         kept = []
         for track in self.tracks:
             if not track.visible:
-                on_picture = 0 < track.centre.real < labels.shape[1] and 0 < track.centre.imag < labels.shape[0]
+                on_picture = (
+                    0 < track.centre.real < labels.shape[1] and 0 < track.centre.imag < labels.shape[0]
+                )
                 if track.life.id and on_picture:
                     (kept if scene.time - track.seen < COAST_SECONDS else self.lost).append(track)
-            elif is_ghost(track, scene) or scene.time - track.moved > (self.remember if track.life.id else UNPROVEN_SECONDS):
+            elif is_ghost(track, scene) or scene.time - track.moved > (
+                self.remember if track.life.id else UNPROVEN_SECONDS
+            ):
                 _mark(actions, track, REPLACE)
             else:
                 kept.append(track)
-                if track.life.id or (scene.time - track.life.born < PROBATION and track.contrast > PROTECT_CONTRAST * track.old_contrast):
+                if track.life.id or (
+                    scene.time - track.life.born < PROBATION
+                    and track.contrast > PROTECT_CONTRAST * track.old_contrast
+                ):
                     _mark(actions, track, KEEP)
         self.tracks = kept
         for track in list(kept):
             if track.visible and not track.life.id and is_real(track, scene):
                 self._name(track, scene)
         for track in list(self.tracks):
-            if track.visible:
-                self.tracks += split(track, scene, smallest)
+            if track.visible and not track.life.hinted:
+                self.tracks += split(track, scene, detections.smallest)
         for piece, host in join(self.tracks, scene).items():
             self.tracks.remove(piece)
             if piece.life.id and scene.time - piece.life.born > FLEETING_SECONDS:
@@ -66,10 +72,14 @@ class Tracks:
         self.lost = [track for track in self.lost if scene.time - track.seen < LOST_SECONDS]
         return actions
 
-    def _evolve(self, scene: Scene, seeds: Bytes, smallest: int) -> Ints:
+    def _evolve(self, scene: Scene, detections: Detections) -> Ints:
+        seeds, smallest, hinted = detections
         owners = np.zeros(seeds.shape, np.int32)
-        for label, track in enumerate(self.tracks, 1):
+        for track in self.tracks:
             track.predict(scene)
+        if hinted:
+            take_hints(self.tracks, scene, hinted)
+        for label, track in enumerate(self.tracks, 1):
             track.reserve(owners, label)
         explain(self.tracks, scene, seeds, owners, smallest)
         bids = np.full((2, *seeds.shape), NO_CLAIM, f32)
@@ -98,7 +108,7 @@ class Tracks:
             (self.tracks if before in unseen else self.lost).remove(before)
             track.life.id, track.life.alone = before.life.id, before.life.alone
             track.usual, track.room = before.usual, before.room
-        elif not may_be_emerging(track, unseen, scene):
+        elif track.life.hinted or not may_be_emerging(track, unseen, scene):
             track.life.id = self._ids = self._ids + 1
 
 

@@ -27,7 +27,9 @@ def infrared(picture, time):
 
 
 LIGHTS = {
-    "light switch": lambda p, t: p * (0.45 if t < 2 else 0.8 + 0.6 * spot(250, 40, 130) * np.float32([0.8, 1, 1.1])),
+    "light switch": lambda p, t: (
+        p * (0.45 if t < 2 else 0.8 + 0.6 * spot(250, 40, 130) * np.float32([0.8, 1, 1.1]))
+    ),
     "light off": lambda p, t: p * (1 if t < 2 else 0.35),
     "auto-exposure": lambda p, t: p * np.float32(np.interp(t, [1.5, 1.9, 2.6, 3], [1, 1.5, 0.6, 1])),
     "cloud": lambda p, t: p * (1 - 0.45 * spot(160 * t - 150, 120, 70)),
@@ -52,7 +54,9 @@ def water(picture, time):
 def foliage(picture, time):
     leaves = texture(SIZE, (50, 110, 60), 30, 7, 6)
     sway = 2.5 * np.sin(5 * time + X / 25) * np.sin(3.1 * time + Y / 30)
-    picture[:90] = cv2.remap(leaves, X + sway, Y + 0.5 * sway, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)[:90]
+    picture[:90] = cv2.remap(leaves, X + sway, Y + 0.5 * sway, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)[
+        :90
+    ]
     return picture
 
 

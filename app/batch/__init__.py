@@ -1,0 +1,71 @@
+"""`isoline batch`: a file is the unit of work."""
+
+import os
+import signal
+from concurrent.futures import Future, as_completed
+from pathlib import Path
+
+from isoline.batch.plan import Outcome, Task, plan
+from isoline.batch.pools import executor
+from isoline.batch.work import attempt
+from isoline.pipeline.errors import require
+from isoline.settings import Settings
+from isoline.terminal import progress_bar, say
+
+
+def _outcome(future: "Future[Outcome]") -> Outcome:
+    try:
+        return future.result()
+    except Exception as error:
+        return Outcome("failed", f"its worker was lost ({type(error).__name__})")
+
+
+def _report(outcomes: dict[Task, Outcome], skipped: int) -> None:
+    bad = sorted((task.shown, *outcome) for task, outcome in outcomes.items() if outcome.status != "done")
+    if bad:
+        width = max(len(source) for source, _, _ in bad)
+        say(
+            *(
+                f"{status:8} {source:{width}}  {note.removeprefix(f'{source}: ')}"
+                for source, status, note in bad
+            )
+        )
+    counts = [
+        sum(outcome.status == status for outcome in outcomes.values())
+        for status in ("done", "damaged", "failed")
+    ]
+    say(
+        "{} done, {} damaged, {} failed".format(*counts) + f"; {skipped} were finished before" * bool(skipped)
+    )
+
+
+def run_batch(
+    inputs: list[str],
+    settings: Settings,
+    out_dir: Path | None,
+    write: list[str] | None,
+    jobs: int | None,
+    scheduler: str | None,
+) -> int:
+    """Returns the exit status."""
+    require(out_dir is not None, "batch needs --out-dir")
+    require(jobs is None or scheduler is None, "give --jobs or --scheduler, not both")
+    require(jobs is None or 1 <= jobs <= 1024, f"jobs is from 1 to 1024, not {jobs}")
+    assert out_dir
+    tasks, outcomes = plan(inputs, out_dir, write or ["jsonl"], settings)
+    skipped = len(outcomes)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if tasks:
+        with (
+            executor(min(len(tasks), jobs or os.cpu_count() or 1), scheduler) as pool,
+            progress_bar() as progress,
+        ):
+            futures = {pool.submit(attempt, task): task for task in tasks}
+            bar = progress.add_task("batch", total=len(tasks), note="", visible=not settings.quiet)
+            for number, future in enumerate(as_completed(futures), 1):
+                outcomes[futures[future]] = _outcome(future)
+                progress.update(bar, completed=number, note=f"{number} of {len(tasks)} files")
+        for task in tasks:
+            task.clear_leftovers()
+    _report(outcomes, skipped)
+    return 3 * any(outcome.status != "done" for outcome in outcomes.values())

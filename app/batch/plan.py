@@ -1,0 +1,179 @@
+"""Which files a batch holds, what their outputs are called, and which are finished."""
+
+import glob
+import hashlib
+import json
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from isoline.config import is_polygon
+from isoline.jobs import build_sinks, check_settings
+from isoline.pipeline import InputError, OutputError
+from isoline.settings import Settings
+
+VIDEOS = set(
+    ".3g2 .3gp .asf .avi .dav .dv .flv .gif .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv .y4m".split()
+)  # noqa: SIM905
+RECORDS = ".isoline"  # in the output folder: work in progress, and what each finished file was made from
+
+
+class Outcome(NamedTuple):
+    status: Literal["done", "damaged", "failed"]
+    note: str = ""
+
+
+def _state(path: Path) -> list[int] | None:
+    try:
+        return [path.stat().st_size, path.stat().st_mtime_ns]
+    except OSError:
+        return None
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, default=str, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Task:
+    """One file. All but `shown` are absolute, since a cluster's workers have folders of their own."""
+
+    source: Path
+    shown: str  # as the user would have typed it, which is how the log names it
+    outputs: tuple[Path, ...]
+    records: Path
+    recipe: str  # a digest of the input's size and date, and of the settings
+    settings: Settings = field(compare=False)
+
+    def record(self, output: Path) -> Path:
+        return self.records / f"{_digest(output.relative_to(self.records.parent))}.json"
+
+    @property
+    def scratch(self) -> Path:
+        """Holds a folder for each attempt."""
+        return self.record(self.outputs[0]).with_suffix(".partial")
+
+    def clear_leftovers(self) -> None:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def earlier(self, output: Path) -> Outcome | None:
+        """How it went, if this output is there and was made from this input with these settings."""
+        try:
+            recipe, size, *outcome = json.loads(self.record(output).read_bytes())
+            return Outcome(*outcome) if (recipe, size) == (self.recipe, output.stat().st_size) else None
+        except (OSError, ValueError, TypeError):
+            return None
+
+
+def _found(inputs: list[str], out_dir: Path) -> Iterator[tuple[Path, Path]]:
+    """Each file, and the name that it would like: below a folder its place is kept."""
+    for text in inputs:
+        is_glob = not os.path.lexists(text) and glob.has_magic(text)
+        matches = sorted(glob.glob(text, recursive=True)) if is_glob else [text]  # noqa: PTH207 - pathlib takes no absolute glob
+        for path in map(Path, matches):
+            if path.is_dir():
+                below = [
+                    file
+                    for file in sorted(path.rglob("*"))
+                    if file.suffix.lower() in VIDEOS and file.is_file()
+                ]
+                pairs = [(file, file.relative_to(path)) for file in below]
+                pairs = [
+                    (file, name)
+                    for file, name in pairs
+                    if not any(part.startswith(".") for part in name.parts)
+                ]
+            else:
+                pairs = [(path, Path(path.name))] if not is_glob or path.suffix.lower() in VIDEOS else []
+            swept = is_glob or path.is_dir()
+            # An earlier run's annotated videos are not inputs.
+            yield from ((file, name) for file, name in pairs if not (swept and _is_output(file, out_dir)))
+        if not matches:
+            raise InputError(f"{text}: nothing matches")
+
+
+def _is_output(file: Path, out_dir: Path) -> bool:
+    file = file.resolve()
+    return (
+        file.is_relative_to(out_dir)
+        and (out_dir / RECORDS / f"{_digest(file.relative_to(out_dir))}.json").exists()
+    )
+
+
+def _distinct(wishes: dict[Path, Path]) -> dict[Path, Path]:
+    """A name without a suffix for each file. Those that clash get their folders, then their suffixes, then numbers."""
+    names = {file: wish.with_suffix("") for file, wish in wishes.items()}
+    for remedy in ("folders", "suffixes", "numbers"):
+        groups = defaultdict(list)
+        for file, name in names.items():
+            groups[str(name).casefold()].append(file)  # some file systems ignore case
+        for files in (files for files in groups.values() if len(files) > 1):
+            common = os.path.commonpath([file.absolute().parent.resolve() for file in files])
+            for number, file in enumerate(files, 1):
+                place = file.absolute().parent.resolve().relative_to(common) / file.stem
+                ending = file.suffix if remedy == "suffixes" else f"-{number}"
+                names[file] = place if remedy == "folders" else Path(f"{names[file]}{ending}")
+    return names
+
+
+def _portable(settings: Settings) -> tuple[Settings, list[Any]]:
+    """The settings with absolute paths, and the size and date of each file that they name."""
+    changes: dict[str, Any] = {}
+    states = []
+    for key, texts in settings.given("watch", "ignore", "stage", "stage_before").items():
+        local = [".py:" in text if key.startswith("stage") else not is_polygon(text) for text in texts]
+        changes[key] = [
+            str(Path(text).absolute()) if is_file else text
+            for text, is_file in zip(texts, local, strict=True)
+        ]
+        states += [
+            _state(Path(text.rpartition(":")[0] if key.startswith("stage") else text))
+            for text in changes[key]
+        ]
+    return replace(settings, **changes), states
+
+
+def plan(
+    inputs: list[str], out_dir: Path, suffixes: list[str], settings: Settings
+) -> tuple[list[Task], dict[Task, Outcome]]:
+    """The tasks to run, largest first so that no core idles at the end; and those that were finished before."""
+    suffixes = list(
+        dict.fromkeys(f".{suffix.lstrip('.').lower()}" for text in suffixes for suffix in text.split(","))
+    )
+    build_sinks(replace(settings, output=[Path(f"--write {suffix}") for suffix in suffixes]))
+    check_settings(settings)
+    out_dir, (settings, states) = out_dir.resolve(), _portable(settings)
+    unique = {file.resolve(): (file, name) for file, name in reversed(list(_found(inputs, out_dir)))}
+    if not unique:
+        raise InputError(f"{', '.join(inputs)}: no videos there")
+    options = {
+        key: value
+        for key, value in asdict(settings).items()
+        if value is not None and key not in ("overwrite", "quiet")
+    }
+    tasks, finished = [], {}
+    for file, name in _distinct(dict(reversed(unique.values()))).items():
+        outputs = tuple(out_dir / f"{name}{suffix}" for suffix in suffixes)
+        recipe = _digest([file.resolve(), _state(file), options, states])
+        task = Task(file.absolute(), str(file), outputs, out_dir / RECORDS, recipe, settings)
+        earlier = [task.earlier(output) for output in outputs]
+        for output, outcome in zip(outputs, earlier, strict=True):
+            if output.resolve() in unique:
+                raise OutputError(f"{output}: that is an input, which is never overwritten")
+            if outcome is None and output.exists() and not settings.overwrite:
+                raise OutputError(
+                    f"{output}: it was made from other input or settings (--overwrite replaces it)"
+                )
+        if all(earlier) and earlier[0]:
+            finished[task] = earlier[0]
+        else:
+            tasks.append(task)
+    try:
+        (out_dir / RECORDS).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"{out_dir}: {error.strerror}") from None
+    return sorted(tasks, key=lambda task: _state(task.source) or [0], reverse=True), finished

@@ -1,0 +1,167 @@
+"""From settings to a pipeline and its sinks."""
+
+import re
+import sys
+from functools import cache
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from isoline import sinks, stages
+from isoline.config import is_polygon, nearest
+from isoline.pipeline import Chain, InputError, OutputError, Pipeline, Sink
+from isoline.pipeline.compose import as_chain
+from isoline.pipeline.errors import require
+from isoline.settings import Settings
+from isoline.sinks.files import FileSink
+from isoline.sinks.overlay import check_style
+from isoline.sinks.video import CONTAINERS
+from isoline.stages.sources.reading import seconds
+
+TABLES: dict[str, type[FileSink]] = {
+    ".jsonl": sinks.ContourLog,
+    ".csv": sinks.CsvWriter,
+    ".txt": sinks.MotWriter,
+    ".html": sinks.Summary,
+}
+TRACKING = (
+    "method",
+    "causal",
+    "detail",
+    "smallest",
+    "sensitivity",
+    "remember",
+    "watch",
+    "ignore",
+    "camera",
+    "law",
+    "front",
+    "gamma",
+    "features",
+    "colour",
+)
+
+
+def names(text: str) -> list[str]:
+    return [name for name in re.split(r"[,\s]+", text.lower().replace("color", "colour")) if name]
+
+
+def points(text: str, what: str) -> list[tuple[float, float]]:
+    """From "x,y x,y ...", with or without brackets."""
+    try:
+        numbers = [float(word) for word in re.split(r"[,;()\[\]\s]+", text) if word]
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    except ValueError:
+        raise InputError(f'{what} needs points like "10,20 200,20", not {text!r}') from None
+
+
+@cache
+def _module(where: str) -> ModuleType:
+    if not where.endswith(".py"):
+        return import_module(where)
+    path = Path(where).resolve()
+    require(path.is_file(), f"{where}: no such file")
+    spec = spec_from_file_location(f"isoline_stage_{len(sys.modules)}", path)
+    assert spec and spec.loader
+    sys.path.append(str(path.parent))  # for the files beside it; last, so that it shadows nothing
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def user_stage(text: str) -> Chain:
+    """From FILE.py:NAME or package.module:NAME."""
+    where, _, name = text.rpartition(":")
+    require(bool(where) and name.isidentifier(), f"a stage is FILE.py:NAME, not {text!r}")
+    try:
+        module = _module(where)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{where}: {type(error).__name__}: {error}") from error
+    if not hasattr(module, name):
+        raise InputError(
+            f"{where} has no {name!r}; did you mean {nearest(name, [*dir(module), *getattr(module, '__all__', ())])!r}?"
+        )
+    return as_chain(getattr(module, name))
+
+
+def _tracking(settings: Settings) -> Chain:
+    options: dict[str, Any] = settings.given(*TRACKING)
+    for key in options.keys() & {"watch", "ignore"}:
+        options[key] = [points(text, key) if is_polygon(text) else text for text in options[key]]
+    if settings.remember is not None:
+        options["remember"] = seconds(settings.remember, "remember")
+    if settings.features is not None:
+        options["features"] = names(settings.features)
+    return stages.track_objects(**options)
+
+
+def _counting(settings: Settings) -> Chain:
+    chain = Chain(settings=settings.given("zone", "line"))
+    for kind, texts in (("zone", settings.zone), ("line", settings.line)):
+        for number, text in enumerate(texts or (), 1):
+            name, _, rest = text.rpartition("=")
+            name = name.strip() or f"{kind} {number}"
+            corners = points(rest, f"{kind} {name!r}")
+            require(kind == "zone" or len(corners) == 2, f"line {name!r} needs two points")
+            chain |= stages.count_zone(name, corners) if kind == "zone" else stages.count_line(name, *corners)
+    return chain
+
+
+def check_settings(settings: Settings) -> None:
+    """Refuse what can be refused without the input, and without loading the compiler."""
+    for text in (*(settings.stage_before or ()), *(settings.stage or ())):
+        user_stage(text)
+    _counting(settings)
+
+
+def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
+    reading = settings.given("start", "end", "fps", "size", "timeout", "live")
+    before, after = (
+        [user_stage(text) for text in texts or ()] for texts in (settings.stage_before, settings.stage)
+    )
+    if settings.replay or str(source).lower().endswith(".jsonl"):
+        require(not reading, f"a replay follows its log, so it takes no {next(iter(reading), '')}")
+        pipeline = stages.replay(settings.replay, source) if settings.replay else stages.replay(source)
+        tracking = Chain()
+    else:
+        if settings.size is not None:
+            sides = re.fullmatch(r"\s*([0-9]{1,5})\s*[xX*\u00d7]\s*([0-9]{1,5})\s*", settings.size)
+            require(sides is not None, f"size is like 1280x720, not {settings.size!r}")
+            reading["size"] = sides and (int(sides[1]), int(sides[2]))
+        pipeline, tracking = stages.read(source, **reading), _tracking(settings)
+    for chain in (*before, tracking, *after, _counting(settings)):
+        pipeline |= chain
+    return pipeline
+
+
+def build_sinks(settings: Settings) -> list[Sink]:
+    result: list[Sink] = []
+    overwrite, style = (
+        bool(settings.overwrite),
+        {"style": check_style(names(settings.style))} if settings.style is not None else {},
+    )
+    for path in settings.output or ():
+        suffix = path.suffix.lower()
+        sink: FileSink
+        if suffix in CONTAINERS:
+            sink = sinks.VideoWriter(
+                path, overwrite=overwrite, **style, **settings.given("codec", "quality", "audio")
+            )
+        elif suffix in TABLES:
+            sink = TABLES[suffix](path, overwrite=overwrite)
+        else:
+            raise OutputError(f"{path}: an output's name ends in {', '.join([*CONTAINERS, *TABLES])}")
+        result.append(
+            sinks.Segments(sink, seconds(settings.segment_time, "segment-time"))
+            if settings.segment_time
+            else sink
+        )
+    if settings.masks:
+        result.append(sinks.MaskWriter(settings.masks, overwrite=overwrite))
+    if settings.preview or (settings.preview is None and settings.preview_port):
+        result.append(sinks.Preview(settings.preview_port or 0, **style))
+    return result

@@ -1,0 +1,141 @@
+"""Running one job at the terminal: progress, signals, the closing summary and the exit status."""
+
+import logging
+import os
+import signal
+import sys
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from isoline.jobs import build_pipeline, build_sinks
+from isoline.pipeline import Counts, Frame, InputError, Sink, StageError, Stream
+from isoline.pipeline.events import Mark
+from isoline.settings import Settings
+from isoline.terminal import progress_bar, say
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+REFRESH_SECONDS = 0.2
+
+
+class Tally(Sink):
+    """Counts what goes by."""
+
+    def __init__(self) -> None:
+        self.began = self.frames = self.objects = 0
+        self.started = False
+        self.marks: tuple[Mark, ...] = ()
+        self.complete = True
+        self._recent: dict[int, None] = {}
+
+    def open(self, frame: Frame) -> None:
+        self.started, self.began = True, monotonic()
+
+    def write(self, frame: Frame) -> None:
+        self.frames += 1
+        self.marks = (frame.get(Counts) or Counts()).marks
+        for found in frame.objects:
+            self.objects += self._recent.pop(found.id, True) is True
+            self._recent[found.id] = None
+        while len(self._recent) > 10_000:  # ids do not come back from that far
+            del self._recent[next(iter(self._recent))]
+
+    def close(self, complete: bool) -> None:
+        self.complete = complete
+
+
+class _Bar(Tally):
+    def __init__(self, shown: bool) -> None:
+        super().__init__()
+        self.progress: Progress | None = progress_bar() if shown else None
+        self._due = 0.0
+
+    def open(self, frame: Frame) -> None:
+        super().open(frame)
+        if self.progress:
+            self.progress.start()
+            self._task = self.progress.add_task(frame.stream.source, total=frame.stream.duration, note="")
+
+    def write(self, frame: Frame) -> None:
+        super().write(frame)
+        if self.progress and (now := monotonic()) >= self._due:
+            self._due, dropped = now + REFRESH_SECONDS, frame.stream.dropped
+            note = f"{(self.frames - 1) / (now - self.began):.0f} frames/s, {len(frame.objects)} in view"
+            self.progress.update(
+                self._task, completed=frame.time, note=note + f", {dropped} dropped" * bool(dropped)
+            )
+
+    def close(self, complete: bool) -> None:
+        super().close(complete)
+        if self.progress:
+            self.progress.stop()
+
+
+def faults(stream: Stream) -> str:
+    """What was wrong with the input, or nothing."""
+    found = [f"{stream.damaged} damaged or missing part(s) skipped"] * bool(stream.damaged)
+    return "; ".join(found + [f"the stream was lost {len(stream.gaps)} time(s)"] * bool(stream.gaps))
+
+
+def _summarise(stream: Stream, tally: Tally, settings: Settings) -> None:
+    seconds = max(monotonic() - tally.began, 1e-3)
+    dropped = f", {stream.dropped} dropped" * bool(stream.dropped)
+    say(
+        f"{stream.source}: {tally.frames} frames, {tally.objects} objects, {tally.frames / seconds:.0f} frames/s{dropped}"
+    )
+    for mark in tally.marks:
+        say(f"{mark.kind} {mark.name}: " + ", ".join(f"{key} {value}" for key, value in mark.counts.items()))
+    written = [
+        path.with_stem(f"{path.stem}-*") if settings.segment_time else path for path in settings.output or ()
+    ]
+    if written := written + [settings.masks] if settings.masks else written:
+        say(f"Wrote {', '.join(map(str, written))}")
+
+
+def track(source: str, settings: Settings) -> int:
+    """Run one input, and return the exit status."""
+    stream, tally, caught = Stream(), _Bar(sys.stderr.isatty() and not settings.quiet), []
+
+    def interrupt(number: int, _: Any) -> None:
+        if caught or not tally.started:  # asked twice, or there is nothing to finalise
+            os.write(2, b"\x1b[?25h\n" if sys.stderr.isatty() else b"")
+            os._exit(128 + number)
+        caught.append(number)
+        stream.stop()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    logging.getLogger("isoline").addHandler(_Notices())
+    sinks, pipeline = build_sinks(settings), build_pipeline(source, settings)
+    if not sinks and not settings.quiet:
+        say("Nothing will be kept: add -o FILE to write results, or --preview to watch.")
+    try:
+        pipeline.run(tally, *sinks, stream=stream)
+    except InputError as error:
+        if tally.frames > 1:  # too late to be a refusal, which promises that nothing was written
+            raise StageError("the input", tally.frames, str(error)) from None
+        raise
+    if not settings.quiet:
+        _summarise(stream, tally, settings)
+    if settings.profile:
+        say(*str(pipeline).splitlines(), "", "ms a frame  stage")
+        say(
+            *(
+                f"{1000 * seconds / max(1, tally.frames):10.3f}  {name}"
+                for name, seconds in stream.seconds.items()
+            )
+        )
+    if stream.interrupted:
+        say(f"{stream.source}: stopped before its end")
+        return 128 + caught[0] if caught else 1
+    if problem := faults(stream) or (
+        "" if tally.complete else "a stage ended the run before the input's end"
+    ):
+        say(f"{stream.source}: {problem}")
+    return 0 if stream.intact else 3
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())

@@ -1,0 +1,38 @@
+"""Loading the kernels before a camera opens, so that its first frames are neither late nor dropped."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from importlib import import_module
+
+import cv2
+import numpy as np
+
+from isoline.numerics.compiled import Bytes
+from isoline.pipeline import Stream
+from isoline.stages.sources import read
+
+
+def _footage() -> Iterator[Bytes]:
+    """A square that crosses a still scene, and then a pan."""
+    scene = cv2.resize(np.random.default_rng(0).integers(40, 160, (12, 32, 3), np.uint8), (256, 96))
+    for index in range(22):
+        picture = np.array(scene[:, 5 * max(0, index - 14) :][:, :128], np.uint8)
+        picture[30:55, 4 * index : 4 * index + 25] = 40, 220, 250
+        yield picture
+
+
+@cache
+def _run(method: str) -> None:
+    methods = import_module("isoline.stages.methods")  # which imports every tracker, and so this module
+    for front in methods.FRONTS if method == "geodesic" else [None]:
+        (read(_footage(), fps=10) | methods.track_objects(method, front=front)).run()
+
+
+def _if_live(method: str, stream: Stream) -> None:
+    if stream.live:
+        _run(method)
+
+
+def rehearse(method: str) -> Callable[[Stream], None]:
+    """A stage's `prepare` that runs a method on a little made-up footage, if the source is live."""
+    return partial(_if_live, method)

@@ -1,0 +1,56 @@
+"""The tracker without a pipeline."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from isoline.pipeline import Frame, InputError, Stream, TrackedObject
+from isoline.pipeline.errors import require
+from isoline.stages.detection import Hints
+from isoline.stages.methods import track_objects
+from isoline.stages.sources.arrays import as_picture
+
+
+class Tracker:
+    """For a loop of your own. It takes the options of `track_objects`, and is always causal."""
+
+    def __init__(self, **options: Any) -> None:
+        self._stream = Stream("arrays", live=True)
+        self._takes_hints = options.get("method", "fused") == "fused"
+        self._last: Frame | None = None
+        self._inbox: list[Frame] = []
+        self._results = track_objects(**{**options, "causal": True})(_taken(self._inbox))
+
+    def update(
+        self,
+        image: np.ndarray,
+        time: float,
+        *,
+        boxes: Sequence[Sequence[float]] | np.ndarray = (),
+        masks: Sequence[np.ndarray] | np.ndarray = (),
+    ) -> tuple[TrackedObject, ...]:
+        """The objects in a BGR or grey uint8 image taken at `time` seconds. `boxes` and `masks` are `Hints`."""
+        last, hints = self._last, Hints(boxes, masks)
+        require(
+            math.isfinite(time) and (last is None or time > last.time),
+            f"time must rise from image to image: got {time}",
+        )
+        require(
+            self._takes_hints or not len(boxes) + len(masks), "only the fused method takes boxes or masks"
+        )
+        hints.check()
+        picture = as_picture(image, "the image", last.picture.size if last else None)
+        self._stream.size = picture.size
+        self._last = Frame(last.index + 1 if last else 0, float(time), picture, self._stream)
+        self._inbox.append(self._last.add(hints))
+        if (result := next(self._results, None)) is None:
+            raise InputError("this tracker has failed before; make a new one")
+        return result.objects
+
+
+def _taken(inbox: list[Frame]) -> Iterator[Frame]:
+    # Causal stages hand on one frame for each that they take, so there is always just one here.
+    while True:
+        yield inbox.pop()
