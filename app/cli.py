@@ -218,8 +218,10 @@ def tune_process() -> None:
     # Our own threads fill the cores already, and idle pools spin.
     for pool in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(pool, "1")
+    # Freeing one large block makes glibc keep smaller ones, instead of faulting each frame's arrays in afresh.
+    bytes(30 << 20)
     # Importing numba makes objects by the hundred thousand, and none is garbage.
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(200_000, 20, 20)
 
 
 def main() -> None:
@@ -236,3 +238,5 @@ def main() -> None:
             traceback.print_exception(cause)  # a fault in a stage's code, which its author needs to find
         say(f"isoline: {error}")
         sys.exit(1 if isinstance(error, StageError | OSError) else 2)
+    finally:
+        gc.freeze()  # or the interpreter searches all of them again on its way out

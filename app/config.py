@@ -33,6 +33,9 @@ def nearest(word: str, known: list[str]) -> str:
 def _flattened(key: str, value: Any) -> Any:
     """TOML's own ways of writing a value, as the command line's text."""
     if key in ("zone", "line") and isinstance(value, dict):
+        for name, points in value.items():
+            if not is_polygon(str(points)) or not isinstance(points, list | str):
+                raise InputError(f"{name!r} under [{key}] needs points; other options go above that heading")
         return [f"{name}={points}" for name, points in value.items()]
     if key in ("watch", "ignore") and isinstance(value, list) and value:
         one_polygon = isinstance(value[0], list) and not isinstance(next(iter(value[0]), None), list)

@@ -18,6 +18,7 @@ from isoline.settings import Settings
 from isoline.sinks.files import FileSink
 from isoline.sinks.overlay import check_style
 from isoline.sinks.video import CONTAINERS
+from isoline.stages.methods import check_options
 from isoline.stages.sources.reading import seconds
 
 TABLES: dict[str, type[FileSink]] = {
@@ -88,7 +89,7 @@ def user_stage(text: str) -> Chain:
     return as_chain(getattr(module, name))
 
 
-def _tracking(settings: Settings) -> Chain:
+def _tracking(settings: Settings) -> dict[str, Any]:
     options: dict[str, Any] = settings.given(*TRACKING)
     for key in options.keys() & {"watch", "ignore"}:
         options[key] = [points(text, key) if is_polygon(text) else text for text in options[key]]
@@ -96,7 +97,7 @@ def _tracking(settings: Settings) -> Chain:
         options["remember"] = seconds(settings.remember, "remember")
     if settings.features is not None:
         options["features"] = names(settings.features)
-    return stages.track_objects(**options)
+    return options
 
 
 def _counting(settings: Settings) -> Chain:
@@ -115,6 +116,8 @@ def check_settings(settings: Settings) -> None:
     """Refuse what can be refused without the input, and without loading the compiler."""
     for text in (*(settings.stage_before or ()), *(settings.stage or ())):
         user_stage(text)
+    check_options(_tracking(settings))
+    stages.read([], **settings.given("start", "end"))
     _counting(settings)
 
 
@@ -132,7 +135,7 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
             sides = re.fullmatch(r"\s*([0-9]{1,5})\s*[xX*\u00d7]\s*([0-9]{1,5})\s*", settings.size)
             require(sides is not None, f"size is like 1280x720, not {settings.size!r}")
             reading["size"] = sides and (int(sides[1]), int(sides[2]))
-        pipeline, tracking = stages.read(source, **reading), _tracking(settings)
+        pipeline, tracking = stages.read(source, **reading), stages.track_objects(**_tracking(settings))
     for chain in (*before, tracking, *after, _counting(settings)):
         pipeline |= chain
     return pipeline

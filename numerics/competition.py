@@ -10,7 +10,7 @@ from isoline.numerics.template import COLOUR, PHI, SHAPE, overlap
 COLOUR_WEIGHT, MOST_COLOUR = f32(0.4), f32(2.0)  # of the Parzen log-ratio, and its limit in nats
 SHAPE_WEIGHT = f32(1.0)  # nats for a pixel surely inside the remembered shape
 STRAY_COST = f32(0.1)  # nats for each pixel of distance from the predicted shape
-RIVAL_COLOUR, RIVAL_SHAPE, RIVAL_STRAY, RIVAL_MATCH = f32(0.7), f32(1.5), f32(0.7), f32(2.0)
+RIVAL_COLOUR, RIVAL_SHAPE, RIVAL_STRAY, RIVAL_MATCH = f32(0.7), f32(2.2), f32(0.7), f32(2.0)
 MATCH_LEVELS = f32(30.0)
 SMOOTHNESS = f32(1.5)  # alpha: nats for each pixel of outline where there is no edge
 EDGE_LEVELS = f32(30.0)  # the slope, over two pixels, that halves it
@@ -38,10 +38,12 @@ def window_of(images: Bytes, left: int, top: int, width: int, height: int) -> By
 
 
 @kernel
-def reserve(template: Floats, left: int, top: int, reach: float, owners: Ints, label: int) -> Floats:
+def reserve(
+    template: Floats, left: int, top: int, reach: float, owners: Ints, label: int, bids: Floats
+) -> Floats:
     """Start the level set from the whole remembered shape, and mark what is within reach of it in `owners`.
 
-    Returns each pixel's distance from that shape.
+    Clears its window of `bids`, and returns each pixel's distance from that shape.
     """
     _, height, width = template.shape
     for y in range(height):
@@ -54,6 +56,10 @@ def reserve(template: Floats, left: int, top: int, reach: float, owners: Ints, l
         far, owner = distance[y, first_x:], owners[y + top, first_x + left :]
         for x in range(last_x - first_x):
             owner[x] = label if (far[x] <= f32(reach)) & ((owner[x] == 0) | (far[x] == ZERO)) else owner[x]
+        for c in range(2):
+            bid = bids[c, y + top, first_x + left :]
+            for x in range(last_x - first_x):
+                bid[x] = NO_CLAIM
     return distance
 
 

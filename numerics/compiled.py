@@ -33,13 +33,24 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """A small function that only kernels call. LLVM inlines it."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    """A small function that only kernels call, and that makes no array. It is inlined, and counts no references."""
+    return cast(
+        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)(function)
+    )
 
 
 @helper
 def clamp(value: Any, low: Any, high: Any) -> Any:
     return min(max(value, low), high)
+
+
+@helper
+def hidden_one(argument: Any) -> int:
+    """1, in a way that the compiler cannot see, given a contiguous array that was passed in.
+
+    A loop that plainly reads x, x + 1 and x + 2 is rewritten to reuse its loads, and then does not vectorise.
+    """
+    return int(min(abs(argument.strides[-1]), 1))
 
 
 @helper

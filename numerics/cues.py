@@ -15,6 +15,7 @@ Space = Literal["lab", "rgb", "grey"]
 SPACES, CUES = ("lab", "rgb", "grey"), ("colour", "texture", "flow")
 POWER = 1.6  # p of Eq. 19
 TAIL = 1.0  # percent of a channel's values, at each end, that scaling may clip
+LONE_EDGE = 4.0  # times the median slope round it
 CHROMA_GAIN = 2.0  # CIELAB's a and b use less than half of their range
 
 
@@ -40,10 +41,12 @@ def texture_channels(colours: Floats) -> Floats:
     """The unsmoothed structure tensor.
 
     Departure: it is the tensor's square root, in grey levels like the other channels. Squared gradients have
-    tails so long that nearly all pixels would share a few bins.
+    tails so long that nearly all pixels would share a few bins. And a slope far above those round it is cut back:
+    it is one edge, not a texture, and would make a region of its own.
     """
     tensor = spatial_tensor(colours)
-    tensor /= np.sqrt(tensor[0] + tensor[1] + f32(1e-6))
+    slope = np.sqrt(tensor[0] + tensor[1] + f32(1e-6))
+    tensor *= np.minimum(slope, LONE_EDGE * cv2.medianBlur(slope, 5)) / slope**2
     return tensor
 
 

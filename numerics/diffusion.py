@@ -1,9 +1,8 @@
 """Coupled nonlinear diffusion by additive operator splitting (Brox et al., 3.1)."""
 
-import cv2
 import numpy as np
 
-from isoline.numerics.compiled import HALF, ONE, ZERO, Floats, f32, kernel
+from isoline.numerics.compiled import HALF, ONE, ZERO, Floats, f32, hidden_one, kernel
 
 EPSILON = 0.01  # of Eq. 19
 
@@ -15,7 +14,7 @@ def _squared_gradient(channels: Floats) -> Floats:
     Central differences would not see a texture that alternates from pixel to pixel.
     """
     count, height, width = channels.shape
-    total = np.zeros((height, width), np.float32)
+    total, one = np.zeros((height, width), np.float32), hidden_one(channels)
     for y in range(height):
         out = total[y]
         for c in range(count):
@@ -27,9 +26,9 @@ def _squared_gradient(channels: Floats) -> Floats:
             for x in range(width):
                 up, down = row[x] - above[x], below[x] - row[x]
                 out[x] += HALF * (up * up + down * down)
-            inner = out[1:]
+            inner, middle = out[1:], row[one:]
             for x in range(width - 2):
-                left, right = row[x + 1] - row[x], row[x + 2] - row[x + 1]
+                left, right = middle[x] - row[x], row[x + 2] - middle[x]
                 inner[x] += HALF * (left * left + right * right)
             if width > 1:
                 first, last = row[1] - row[0], row[width - 1] - row[width - 2]
@@ -38,17 +37,21 @@ def _squared_gradient(channels: Floats) -> Floats:
     return total
 
 
-def diffusivity(channels: Floats, power: float, epsilon: float = EPSILON) -> Floats:
+@kernel
+def diffusivity(channels: Floats, power: float, epsilon: float) -> Floats:
     """Eq. 19 of the joint gradient of Eq. 17.
 
     Departure: Eq. 17 hands g the squared norm. This takes the root first, or the power would double.
     """
-    squared = _squared_gradient(channels)
-    result: Floats = (
-        np.sqrt(squared, out=squared) if power == 1 else np.power(squared, f32(power / 2), out=squared)
-    )
-    result += f32(epsilon)
-    return np.reciprocal(result, out=result)
+    result = _squared_gradient(channels)
+    flat, half_power = result.reshape(-1), f32(power / 2)
+    if power == 1:  # a root vectorises, and a power does not
+        for i in range(len(flat)):
+            flat[i] = ONE / (np.sqrt(flat[i]) + f32(epsilon))
+    else:
+        for i in range(len(flat)):
+            flat[i] = ONE / (flat[i] ** half_power + f32(epsilon))
+    return result
 
 
 @kernel
@@ -60,7 +63,7 @@ def _solve_columns(channels: Floats, conductance: Floats, time: np.float32) -> F
     """
     count, height, width = channels.shape
     out = np.empty_like(channels)
-    carry = np.empty((height, width), np.float32)
+    carry, last = np.empty((height, width), np.float32), np.zeros((count, width), np.float32)
     above, kept, pivot = np.zeros(width, np.float32), np.zeros(width, np.float32), np.empty(width, np.float32)
     for y in range(height):
         here, below, factor = conductance[y], conductance[min(y + 1, height - 1)], carry[y]
@@ -72,10 +75,8 @@ def _solve_columns(channels: Floats, conductance: Floats, time: np.float32) -> F
             pivot[x] = ONE / (rest + link)
             factor[x], kept[x] = link * pivot[x], rest * pivot[x]
         for c in range(count):
-            source, target = channels[c, y], out[c, y]
-            previous = out[c, y - 1] if y else source
             for x in range(width):
-                target[x] = (source[x] + above[x] * previous[x]) * pivot[x]
+                out[c, y, x] = last[c, x] = (channels[c, y, x] + above[x] * last[c, x]) * pivot[x]
         for x in range(width):
             above[x] = scale * (here[x] + below[x])
     for c in range(count):
@@ -86,20 +87,36 @@ def _solve_columns(channels: Floats, conductance: Floats, time: np.float32) -> F
     return out
 
 
+@kernel
 def _transposed(channels: Floats) -> Floats:
-    out = np.empty((len(channels), *channels.shape[:0:-1]), np.float32)
-    for channel, target in zip(channels, out, strict=True):
-        cv2.transpose(channel, target)
+    count, height, width = channels.shape
+    out = np.empty((count, width, height), np.float32)
+    for c in range(count):
+        source, target = channels[c], out[c]
+        # Four rows at a time, so that each store fills neighbouring places.
+        for y in range(0, height - 3, 4):
+            first, second, third, fourth = source[y], source[y + 1], source[y + 2], source[y + 3]
+            at = np.uint64(y)
+            for x in range(width):
+                target[x, at], target[x, at + np.uint64(1)] = first[x], second[x]
+                target[x, at + np.uint64(2)], target[x, at + np.uint64(3)] = third[x], fourth[x]
+        for y in range(height - height % 4, height):
+            for x in range(width):
+                target[x, y] = source[y, x]
     return out
 
 
+@kernel
 def aos_step(channels: Floats, conductance: Floats, time: float) -> Floats:
     """One semi-implicit step of Eq. 17. At any size it keeps the mean and obeys the maximum principle."""
-    down = _solve_columns(channels, conductance, f32(2 * time))
-    across = _solve_columns(_transposed(channels), _transposed(conductance[None])[0], f32(2 * time))
-    down += _transposed(across)
-    down *= HALF
-    return down
+    height, width = conductance.shape
+    turned = _transposed(conductance.reshape(1, height, width))[0]
+    across = _transposed(_solve_columns(_transposed(channels), turned, f32(2 * time))).reshape(-1)
+    out = _solve_columns(channels, conductance, f32(2 * time))
+    down = out.reshape(-1)
+    for i in range(len(down)):
+        down[i] = HALF * (down[i] + across[i])
+    return out
 
 
 def diffuse(
@@ -115,5 +132,5 @@ def diffuse(
         raise ValueError("time cannot be negative, and there is at least one step")
     result = np.ascontiguousarray(channels, np.float32)
     for _ in range(steps):
-        result = aos_step(result, diffusivity(result, power, epsilon), time / steps)
+        result = aos_step(result, diffusivity(result, float(power), epsilon), time / steps)
     return result

@@ -3,26 +3,38 @@
 import numpy as np
 
 from isoline.numerics.compiled import HALF, ONE, Bytes, Floats, clamp, f32, kernel
+from isoline.numerics.diffusion import aos_step, diffusivity
 from isoline.numerics.parzen import BINS
 
+TIME, EPSILON = 3.0, 0.5  # of the diffusion, which in flat areas reaches about 3 pixels
 CHROMA_GAIN = 2  # chroma uses less than half of its range
 FLOW_GAIN = f32(2.0)  # bins for each pixel a frame
 COLOUR_UNIT, EVIDENCE_UNIT = f32(10.0), f32(10.0)  # grey levels, and nats, that make an edge of strength 1
 
 
 @kernel
-def guides(planes: Bytes, evidence: Floats, left: int, top: int, width: int, height: int) -> Floats:
-    """A window's evidence, Y, U and V, scaled to the same range as Brox et al. ask in 3.4."""
-    out = np.empty((4, height, width), np.float32)
+def smooth_window(
+    planes: Bytes, evidence: Floats, left: int, top: int, right: int, bottom: int, out: Floats
+) -> None:
+    """One AOS step on a window of the evidence, whose edges are those it has jointly with Y, U and V.
+
+    After a single step only the evidence is read, so the other channels need not be solved.
+    """
+    width, height = right - left, bottom - top
+    channels = np.empty((4, height, width), np.float32)
     for y in range(height):
         odds = evidence[y + top, left:]
         for x in range(width):
-            out[0, y, x] = odds[x] / EVIDENCE_UNIT
+            channels[0, y, x] = odds[x] / EVIDENCE_UNIT
         for c in range(3):
             row = planes[c, y + top, left:]
             for x in range(width):
-                out[c + 1, y, x] = f32(row[x]) / COLOUR_UNIT
-    return out
+                channels[c + 1, y, x] = f32(row[x]) / COLOUR_UNIT
+    smoothed = aos_step(channels[:1], diffusivity(channels, 1.0, EPSILON), TIME)
+    for y in range(height):
+        target = out[y + top, left:]
+        for x in range(width):
+            target[x] = smoothed[0, y, x] * EVIDENCE_UNIT
 
 
 @kernel

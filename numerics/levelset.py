@@ -69,5 +69,6 @@ def distance_outside(phi: Floats) -> Floats:
         row, before = out[y], out[y - 1 if turn < height - 1 else y + 1]
         for x in range(width - 2):
             row[x + 1] = min(row[x + 1], before[x + 1] + ONE, min(before[x], before[x + 2]) + diagonal)
-        row[0], row[width - 1] = min(row[0], before[0] + ONE), min(row[width - 1], before[width - 1] + ONE)
+        row[0] = min(row[0], before[0] + ONE, before[min(1, width - 1)] + diagonal)
+        row[width - 1] = min(row[width - 1], before[width - 1] + ONE, before[max(0, width - 2)] + diagonal)
     return out

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from isoline.numerics.compiled import Floats, helper, kernel
+from isoline.numerics.compiled import Bytes, Floats, helper, kernel
 
 Law = Literal["laplacian", "gaussian"]
 
@@ -78,6 +78,19 @@ def _fit(counts: NDArray[np.float64], gaussian: bool) -> tuple[float, float, flo
     if gain < SIGNIFICANCE:
         return alone, max(SEPARATION * alone, SMALLEST_MOBILE), 0.0
     return static, mobile, share
+
+
+@kernel
+def histogram(differences: Bytes, stride: int) -> NDArray[np.float64]:
+    """How often each value occurs, among the pixels that are `stride` apart each way."""
+    # Most are 0, so taking turns between tables keeps each increment from waiting for the last.
+    counts, total = np.zeros((4, 256), np.int32), np.empty(256)
+    for y in range(0, differences.shape[0], stride):
+        for turn in range((differences.shape[1] + stride - 1) // stride):
+            counts[turn & 3, differences[y, np.uint64(turn * stride)]] += 1
+    for value in range(256):
+        total[value] = counts[0, value] + counts[1, value] + counts[2, value] + counts[3, value]
+    return total
 
 
 def fit_mixture(counts: NDArray[np.number], law: Law = "laplacian") -> Mixture:

@@ -1,38 +1,67 @@
 """A background reference: comparing a picture with it, and learning it.
 
 A model is 6 x height x width: the mean Y, U and V, then the usual deviation of luma, chroma and texture.
+A gain is a coarse map from `isoline.numerics.lighting`, stretched to the picture's width.
 """
 
 import numpy as np
 
-from isoline.numerics.compiled import HALF, ONE, ZERO, Bytes, Floats, clamp, copy_rim, f32, helper, kernel
+from isoline.numerics.compiled import HALF, ONE, ZERO, Bytes, Floats, clamp, f32, helper, hidden_one, kernel
 
 # Video's black is 16. Ratios are taken from a little below it, so that they stay tame in the dark.
 BLACK, WHITE, GREY = f32(6), f32(240), f32(128)
 
-# Deviations, in grey levels, that no pixel is trusted to beat: luma, chroma, texture.
+# Deviations, in grey levels, that no pixel is trusted to beat.
 LUMA_FLOOR, CHROMA_FLOOR, TEXTURE_FLOOR = f32(2.0), f32(1.5), f32(3.0)
 SLOPE_SHARE = f32(0.1)  # of the reference's slope is added to them, since edges tremble
 GAIN_SHARE = f32(0.1)  # of a lighting correction is added too, since it is never exact
-SPREAD_WEIGHT = f32(1.0)
-TEXTURE_WEIGHT = f32(1.5)
-BLEED, CHROMA_BLEED, EDGE_SHARE = f32(0.35), f32(1.0), f32(0.6)
+TEXTURE_WEIGHT = f32(1.5)  # it counts for its two directions, which are not quite independent
+# Beside a larger difference, this share of the excess is taken for blur. Chroma, at half size, bleeds fully.
+BLEED = f32(0.35)
 
-# A change of brightness alone may be a shadow, and then costs this many nats at most.
-SHADOW_COST = f32(1.9)
+SHADOW_COST = f32(1.7)  # nats for explaining a change of brightness as a shadow or a glow
 DEEPEST_SHADOW, BRIGHTEST_GLOW = f32(0.5), f32(0.1)  # shares of the reference's brightness
-SHADOW_SLOPE = f32(15.0)  # nats for each unit of ratio past those
+SHADOW_SLOPE = f32(15.0)  # nats for each share past those
 SHADOW_TINT = f32(2.0)  # chroma levels that a full shadow may add, as skylight is blue
-HIDING_WEIGHT, MOST_SHOWING, MOST_HIDING = f32(1.0), f32(3.0), f32(4.0)
+MOST_SHOWING, MOST_HIDING = (
+    f32(3.0),
+    f32(4.0),
+)  # nats for a shadow if texture shows through, and against if not
 
-MOST_FOR, MOST_AGAINST = f32(5.0), f32(4.0)  # no one pixel may outvote a neighbourhood
+THRESHOLD = f32(3.8)  # nats of misfit at which an object is as likely as the background
+MOST_FOR, MOST_AGAINST = f32(5.0), f32(4.0)  # nats: no one pixel may outvote a neighbourhood
+LONGEST_STEP = f32(3)  # usual deviations, so that a passing object that nobody tracked leaves little mark
+UNIT = f32(4)  # deviations are kept in bytes, in quarters of a grey level
 
 KEEP, LEARN, REPLACE = 0, 1, 2  # what to do with a pixel of the reference
+LIT, CHANGE, LUMA, CHROMA = range(4)  # the relit reference, luma's difference from it, its size, and chroma's
 
 
 @helper
-def _lit(level: np.float32, gain: np.float32) -> np.float32:
-    return f32(min(BLACK + (level - BLACK) * gain, max(WHITE, level)))
+def _relit(model: Floats, gain: Floats, y: int, out: Floats) -> None:
+    """One row of the reference's luma under the gain. What was white may have been brighter, and stays so."""
+    place = clamp((y + 0.5) * len(gain) / model.shape[1] - 0.5, 0, len(gain) - 1)
+    above, below, share = gain[int(place)], gain[min(int(place) + 1, len(gain) - 1)], f32(place - int(place))
+    levels = model[0, y]
+    for x in range(len(levels)):
+        out[x] = min(
+            BLACK + (levels[x] - BLACK) * (above[x] + share * (below[x] - above[x])), max(WHITE, levels[x])
+        )
+
+
+@helper
+def _differences(planes: Bytes, model: Floats, gain: Floats, tint: Floats, y: int, out: Floats) -> None:
+    """One row's LIT, CHANGE, LUMA and CHROMA, with a pixel of rim at each end."""
+    width, tint_u, tint_v = planes.shape[2], tint[0], tint[1]
+    _relit(model, gain, y, out[LIT, 1:])
+    for x in range(width):
+        change = f32(planes[0, y, x]) - out[LIT, x + 1]
+        out[CHANGE, x + 1], out[LUMA, x + 1] = change, abs(change)
+    for x in range(width):
+        u, v = f32(planes[1, y, x]) - model[1, y, x] - tint_u, f32(planes[2, y, x]) - model[2, y, x] - tint_v
+        out[CHROMA, x + 1] = abs(u) + abs(v)
+    for c in range(4):
+        out[c, 0], out[c, width + 1] = out[c, 1], out[c, width]
 
 
 @helper
@@ -42,8 +71,9 @@ def _rough(before: np.float32, here: np.float32, after: np.float32) -> np.float3
 
 
 @helper
-def _most_near(image: Floats, y: int, x: int) -> np.float32:
-    return f32(max(max(image[y, x + 1], image[y + 2, x + 1]), max(image[y + 1, x], image[y + 1, x + 2])))
+def _store(deviations: Floats, out: Bytes) -> None:
+    for x in range(len(out)):
+        out[x] = np.int32(min(deviations[x] * UNIT + HALF, f32(255)))
 
 
 @kernel
@@ -54,95 +84,100 @@ def compare(
     tint: Floats,
     doubt: Floats,
     noise: np.float32,
-    bar: np.float32,
-) -> tuple[Floats, Floats]:
+    keenness: np.float32,
+) -> tuple[Floats, Bytes]:
     """The log-odds that each pixel shows an object, and the 3 deviations behind them.
 
     The reference is first relit by `gain`, and by `tint` (added to U and V). A pixel is then either unchanged
-    or shaded, whichever costs fewer nats; at `bar` nats an object is as likely. `doubt` and `noise` are grey
-    levels added to the usual deviations.
+    or shaded, whichever costs fewer nats; each misfit counts `keenness` times. `noise`, and `doubt` (an image,
+    or one row for all), are grey levels added to the usual deviations.
     """
     _, height, width = planes.shape
-    odds, deviations = np.empty((height, width), np.float32), np.empty((3, height, width), np.float32)
-    # The relit reference, the luma's signed and absolute difference from it, and the chroma's; with a rim.
-    work = np.empty((4, height + 2, width + 2), np.float32)
-    lit, change, luma, chroma = work[0], work[1], work[2], work[3]
-    tint_u, tint_v = tint[0], tint[1]
-    for y in range(height):
+    odds, deviations = np.empty((height, width), np.float32), np.empty((3, height, width), np.uint8)
+    # Three rows of differences take turns, so that the work stays in the nearest cache.
+    ring, rows = np.empty((3, 4, width + 2), np.float32), np.empty((7, width), np.float32)
+    rough, bled, tinted, usual_chroma, per_texture, cost, ratio = (
+        rows[0],
+        rows[1],
+        rows[2],
+        rows[3],
+        rows[4],
+        rows[5],
+        rows[6],
+    )
+    tint_u, tint_v = tint[0] - GREY, tint[1] - GREY
+    one = hidden_one(planes)
+    for ahead in range(height + 1):
+        if ahead < height:
+            _differences(planes, model, gain, tint, ahead, ring[ahead % 3])
+        if not ahead:
+            continue
+        y = ahead - 1
+        up, row, down = ring[max(y - 1, 0) % 3], ring[y % 3], ring[min(y + 1, height - 1) % 3]
+        lit, change, luma, chroma = row[LIT, one:], row[CHANGE, one:], row[LUMA, one:], row[CHROMA, one:]
+        unsure, out = doubt[y % len(doubt)], odds[y]
         for x in range(width):
-            lit[y + 1, x + 1] = _lit(model[0, y, x], gain[y, x])
+            across = _rough(row[CHANGE, x], change[x], row[CHANGE, x + 2])
+            rough[x] = across + _rough(up[CHANGE, x + 1], change[x], down[CHANGE, x + 1])
         for x in range(width):
-            change[y + 1, x + 1] = f32(planes[0, y, x]) - lit[y + 1, x + 1]
-            luma[y + 1, x + 1] = deviations[0, y, x] = abs(change[y + 1, x + 1])
+            most = max(max(row[LUMA, x], row[LUMA, x + 2]), max(up[LUMA, x + 1], down[LUMA, x + 1]))
+            bled[x] = BLEED * max(ZERO, most - luma[x])
         for x in range(width):
-            u, v = (
-                f32(planes[1, y, x]) - model[1, y, x] - tint_u,
-                f32(planes[2, y, x]) - model[2, y, x] - tint_v,
+            most = max(max(row[CHROMA, x], row[CHROMA, x + 2]), max(up[CHROMA, x + 1], down[CHROMA, x + 1]))
+            tinted[x] = max(ZERO, chroma[x] - max(ZERO, most - chroma[x]))
+        _store(luma, deviations[0, y])
+        _store(chroma, deviations[1, y])
+        _store(rough, deviations[2, y])
+        for x in range(width):
+            doubted = unsure[x] + GAIN_SHARE * abs(lit[x] - model[0, y, x])
+            slope = abs(row[LIT, x + 2] - row[LIT, x]) + abs(down[LIT, x + 1] - up[LIT, x + 1])
+            cost[x] = doubted + noise + SLOPE_SHARE * slope
+            usual_chroma[x] = CHROMA_FLOOR + model[4, y, x] + HALF * HALF * doubted
+        for x in range(width):
+            per_texture[x] = TEXTURE_WEIGHT / (TEXTURE_FLOOR + model[5, y, x] + cost[x] + HALF * bled[x])
+            cost[x] = max(luma[x] - bled[x], ZERO) / (LUMA_FLOOR + model[3, y, x] + cost[x])
+        misfits = 0
+        for x in range(width):
+            out[x] = (
+                keenness * (cost[x] + tinted[x] / usual_chroma[x] + rough[x] * per_texture[x]) - THRESHOLD
             )
-            chroma[y + 1, x + 1] = deviations[1, y, x] = abs(u) + abs(v)
-    for c in range(4):
-        copy_rim(work[c])
-    rows = np.empty((7, width), np.float32)
-    ratios, slopes, shaded, shaded_chroma, hidden = rows[0], rows[1], rows[2], rows[3], rows[4]
-    own_luma, own_chroma = rows[5], rows[6]
-    for y in range(height):
+            misfits += np.int32(out[x] > ZERO)
+        if misfits:
+            for x in range(width):
+                share = ratio[x] = change[x] / max(lit[x] - BLACK, ONE)
+                left, right = (
+                    row[CHANGE, x] - share * row[LIT, x],
+                    row[CHANGE, x + 2] - share * row[LIT, x + 2],
+                )
+                above, below = (
+                    up[CHANGE, x + 1] - share * up[LIT, x + 1],
+                    down[CHANGE, x + 1] - share * down[LIT, x + 1],
+                )
+                here = change[x] - share * lit[x]
+                rough[x] = _rough(left, here, right) + _rough(above, here, below)
+                bled[x] = abs(right - left) + abs(below - above)
+            for x in range(width):
+                # A shadow dims the background's texture. An object, however grey, hides it.
+                across = row[CHANGE, x + 2] + row[LIT, x + 2] - row[CHANGE, x] - row[LIT, x]
+                along = down[CHANGE, x + 1] + down[LIT, x + 1] - up[CHANGE, x + 1] - up[LIT, x + 1]
+                cost[x] = clamp(bled[x] - abs(across) - abs(along), -MOST_SHOWING, MOST_HIDING)
+            for x in range(width):
+                dimmed = ONE + ratio[x]
+                u = f32(planes[1, y, x]) - GREY - dimmed * (model[1, y, x] + tint_u)
+                v = f32(planes[2, y, x]) - GREY - dimmed * (model[2, y, x] + tint_v)
+                tinted[x] = min(abs(u) + abs(v), tinted[x]) / (
+                    usual_chroma[x] + SHADOW_TINT * min(abs(ratio[x]), ONE)
+                )
+            for x in range(width):
+                beyond = max(ZERO, max(-DEEPEST_SHADOW - ratio[x], ratio[x] - BRIGHTEST_GLOW))
+                shaded = (
+                    SHADOW_COST
+                    + cost[x]
+                    + keenness * (SHADOW_SLOPE * beyond + rough[x] * per_texture[x] + tinted[x])
+                )
+                out[x] = min(out[x], shaded - THRESHOLD) if out[x] > ZERO else out[x]
         for x in range(width):
-            here, was = change[y + 1, x + 1], lit[y + 1, x + 1]
-            left, right, up, down = (
-                change[y + 1, x],
-                change[y + 1, x + 2],
-                change[y, x + 1],
-                change[y + 2, x + 1],
-            )
-            deviations[2, y, x] = _rough(left, here, right) + _rough(up, here, down)
-            ratios[x] = here / max(was - BLACK, ONE)
-        for x in range(width):
-            share, was = ratios[x], lit[y + 1, x + 1]
-            left, right, up, down = lit[y + 1, x], lit[y + 1, x + 2], lit[y, x + 1], lit[y + 2, x + 1]
-            slopes[x] = abs(right - left) + abs(down - up)
-            here = change[y + 1, x + 1] - share * was
-            across = _rough(change[y + 1, x] - share * left, here, change[y + 1, x + 2] - share * right)
-            shaded[x] = across + _rough(
-                change[y, x + 1] - share * up, here, change[y + 2, x + 1] - share * down
-            )
-        # A shadow dims the background's texture. An object, however grey, hides it.
-        for x in range(width):
-            was_x, was_y = lit[y + 1, x + 2] - lit[y + 1, x], lit[y + 2, x + 1] - lit[y, x + 1]
-            dx, dy = change[y + 1, x + 2] - change[y + 1, x], change[y + 2, x + 1] - change[y, x + 1]
-            unexplained = abs(dx - ratios[x] * was_x) + abs(dy - ratios[x] * was_y)
-            hidden[x] = clamp(
-                (unexplained - abs(dx + was_x) - abs(dy + was_y)) * HIDING_WEIGHT, -MOST_SHOWING, MOST_HIDING
-            )
-        for x in range(width):
-            u, v, ratio = f32(planes[1, y, x]) - GREY, f32(planes[2, y, x]) - GREY, ONE + ratios[x]
-            was_u, was_v = model[1, y, x] + tint_u - GREY, model[2, y, x] + tint_v - GREY
-            shaded_chroma[x] = abs(u - ratio * was_u) + abs(v - ratio * was_v)
-        # A pixel beside a much larger difference is blur or chroma bleed from it, not part of the object.
-        for x in range(width):
-            own_luma[x] = luma[y + 1, x + 1] - BLEED * max(ZERO, _most_near(luma, y, x) - luma[y + 1, x + 1])
-        for x in range(width):
-            own_chroma[x] = chroma[y + 1, x + 1] - CHROMA_BLEED * max(
-                ZERO, _most_near(chroma, y, x) - chroma[y + 1, x + 1]
-            )
-        for x in range(width):
-            unsure = doubt[y, x] + GAIN_SHARE * abs(lit[y + 1, x + 1] - model[0, y, x])
-            slack = unsure + noise + SLOPE_SHARE * slopes[x]
-            usual_luma = LUMA_FLOOR + SPREAD_WEIGHT * model[3, y, x] + slack
-            usual_chroma = CHROMA_FLOOR + SPREAD_WEIGHT * model[4, y, x] + HALF * HALF * unsure
-            usual_texture = (
-                TEXTURE_FLOOR
-                + SPREAD_WEIGHT * model[5, y, x]
-                + slack
-                + EDGE_SHARE * (luma[y + 1, x + 1] - own_luma[x])
-            )
-            tinted, depth = max(own_chroma[x], ZERO), min(abs(ratios[x]), ONE)
-            unchanged = max(own_luma[x], ZERO) / usual_luma + tinted / usual_chroma
-            unchanged += TEXTURE_WEIGHT * deviations[2, y, x] / usual_texture
-            beyond = max(ZERO, max(-DEEPEST_SHADOW - ratios[x], ratios[x] - BRIGHTEST_GLOW))
-            in_shade = SHADOW_COST + hidden[x] + SHADOW_SLOPE * beyond
-            in_shade += TEXTURE_WEIGHT * shaded[x] / usual_texture
-            in_shade += min(shaded_chroma[x], tinted) / (usual_chroma + SHADOW_TINT * depth)
-            odds[y, x] = clamp(min(unchanged, in_shade) - bar, -MOST_AGAINST, MOST_FOR)
+            out[x] = clamp(out[x], -MOST_AGAINST, MOST_FOR)
     return odds, deviations
 
 
@@ -150,32 +185,34 @@ def compare(
 def learn(
     model: Floats,
     planes: Bytes,
-    deviations: Floats,
+    deviations: Bytes,
     gain: Floats,
     tint: Floats,
     actions: Bytes,
     rate: np.float32,
     spread_rate: np.float32,
 ) -> None:
-    """Move the model towards the picture, in place. Where `actions` says KEEP, it follows only the lighting.
-
-    Steps are capped at a few usual deviations, so a passing object that nobody tracked leaves little mark.
-    """
+    """Move the model towards the picture, in place. Where `actions` says KEEP, it follows only the lighting."""
     _, height, width = planes.shape
+    expected = np.empty(width, np.float32)
     for y in range(height):
         action = actions[y]
         for c in range(3):
             mean, picture, spread = model[c, y], planes[c, y], model[min(c, 1) + 3, y]
-            shift = tint[c - 1] if c else ZERO
+            if c:
+                shift = tint[c - 1]
+                for x in range(width):
+                    expected[x] = mean[x] + shift
+            else:
+                _relit(model, gain, y, expected)
             for x in range(width):
-                expected = mean[x] + shift if c else _lit(mean[x], gain[y, x])
-                cap = f32(3) * (spread[x] + LUMA_FLOOR)
-                step = ZERO if action[x] == KEEP else clamp(f32(picture[x]) - expected, -cap, cap)
-                mean[x] = (
-                    f32(picture[x]) if action[x] == REPLACE else mean[x] + rate * (expected - mean[x] + step)
-                )
+                cap = LONGEST_STEP * (spread[x] + LUMA_FLOOR)
+                step = f32(action[x] != KEEP) * clamp(f32(picture[x]) - expected[x], -cap, cap)
+                moved = mean[x] + rate * (expected[x] - mean[x] + step)
+                mean[x] = moved + f32(action[x] == REPLACE) * (f32(picture[x]) - moved)
         for c in range(3):
             spread, seen = model[c + 3, y], deviations[c, y]
             for x in range(width):
-                step = min(seen[x], f32(3) * spread[x] + LUMA_FLOOR) - spread[x]
-                spread[x] += spread_rate * step if action[x] == LEARN else ZERO
+                step = min(f32(seen[x]) / UNIT, LONGEST_STEP * spread[x] + LUMA_FLOOR) - spread[x]
+                # The floor keeps a noiseless scene from decaying into denormal numbers, which are slow.
+                spread[x] = max(spread[x] + f32(action[x] == LEARN) * spread_rate * step, f32(1e-3))

@@ -18,6 +18,8 @@ PAD = 2 * SEARCH
 MOST_POINTS = 250
 MISMATCH = 40  # grey levels past which a pixel is just different, as where something covers it
 ON_BACKGROUND = 20  # added where it looks like the background
+HALO = 2  # pixels round an object that its blur may reach
+SHORTEST_SIDE = 8  # pixels: lower parts have no neck to speak of
 OFF_PICTURE = 22  # the cost beyond the picture: no reason to go there, or to stay away
 
 
@@ -157,3 +159,53 @@ def remember(
     area = max(area, f32(1e-3))
     x, y = left + sum_x / area, top + sum_y / area
     return float(area), float(hidden), x, y, left + low_x, top + low_y, left + high_x, top + high_y
+
+
+@kernel
+def mark(template: Floats, left: int, top: int, image: Bytes, value: int) -> None:
+    """Set the pixels of `image` within HALO of the visible shape."""
+    _, height, width = template.shape
+    first_x, last_x = overlap(left, width, image.shape[1])
+    first_y, last_y = overlap(top, height, image.shape[0])
+    near, wide = np.zeros(width + 2 * HALO, np.uint8), np.empty(width, np.uint8)
+    for y in range(first_y, last_y):
+        for x in range(width):
+            near[x + HALO] = wide[x] = 0
+        for other in range(max(0, y - HALO), min(height, y + HALO + 1)):
+            for x in range(width):
+                near[x + HALO] |= template[PHI, other, x] > ZERO
+        for shift in range(2 * HALO + 1):
+            for x in range(width):
+                wide[x] |= near[x + shift]
+        row, found = image[y + top, first_x + left :], wide[first_x:]
+        for x in range(last_x - first_x):
+            row[x] = value if found[x] else row[x]
+
+
+@kernel
+def solid_parts(template: Floats, bridged: bool, neck: float, least_side: float) -> Bytes:
+    """The visible shape as a mask. If `bridged`, hidden parts are added. Otherwise it is cut at a neck.
+
+    A neck is a column under `neck` times the tallest on each side, with `least_side` of the area on each.
+    """
+    _, height, width = template.shape
+    mask, columns = np.empty((height, width), np.uint8), np.zeros(width, np.int32)
+    for y in range(height):
+        for x in range(width):
+            mask[y, x] = (template[PHI, y, x] > ZERO) | (bridged & (template[SHAPE, y, x] > HALF))
+            columns[x] += mask[y, x]
+    after, area, tallest = np.empty(width, np.int32), 0, 0
+    for x in range(width - 1, -1, -1):
+        area, tallest = area + columns[x], max(tallest, columns[x])
+        after[x] = tallest
+    cut, passed, tallest = -1, 0, 0
+    for x in range(width):
+        passed, tallest = passed + columns[x], max(tallest, columns[x])
+        between = (
+            least_side * area < passed < (1 - least_side) * area and min(tallest, after[x]) >= SHORTEST_SIDE
+        )
+        if between and columns[x] < neck * min(tallest, after[x]) and (cut < 0 or columns[x] < columns[cut]):
+            cut = x
+    for y in range(height if cut >= 0 and not bridged else 0):
+        mask[y, cut] = 0
+    return mask

@@ -45,7 +45,15 @@ class Chain:
 
     def __or__(self, other: "StageLike") -> "Chain":
         after = as_chain(other)
-        return Chain(self.links + after.links, {**self.settings, **after.settings})
+        links = self.links + after.links
+        if self.links and after.links and self.links[-1].sinks and after.links[0].sinks:
+            # Sinks side by side start together, or not at all.
+            links = (
+                *self.links[:-1],
+                sink_link(*self.links[-1].sinks, *after.links[0].sinks),
+                *after.links[1:],
+            )
+        return Chain(links, {**self.settings, **after.settings})
 
     def __ror__(self, other: "StageLike") -> "Chain":
         return as_chain(other) | self

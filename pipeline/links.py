@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Literal
+from typing import Any, Literal
 
 from isoline.pipeline.errors import ChainError, IsolineError, StageError
 from isoline.pipeline.frame import Frame, missing
@@ -21,6 +21,7 @@ class Link:
     role: Literal["stage", "thread", "sinks", "opens loop", "closes loop"] = "stage"
     prepare: Callable[[Stream], None] | None = None  # called before the source opens
     branches: tuple[tuple["Link", ...], ...] = ()
+    sinks: tuple[Any, ...] = ()
 
 
 def check_order(links: Sequence[Link], provided: Iterable[type] = (), unknown: bool = False) -> None:

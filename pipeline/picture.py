@@ -7,7 +7,7 @@ from typing import NamedTuple
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
@@ -57,7 +57,11 @@ def _convert(frame: av.VideoFrame, layout: str, matrix: int = _UNSPECIFIED) -> a
     if layout == "bgr24":
         return converter.reformat(frame, format=layout, threads=1)
     to = {1: "ITU709", 4: "FCC", 7: "SMPTE240M", 9: "BT2020"}.get(matrix, "ITU601")
-    return converter.reformat(frame, format=layout, dst_colorspace=to, dst_color_range="MPEG", threads=1)
+    # Without exact rounding every level comes out a little darker.
+    exact = Interpolation.BILINEAR | Interpolation.ACCURATE_RND
+    return converter.reformat(
+        frame, format=layout, dst_colorspace=to, dst_color_range="MPEG", interpolation=exact, threads=1
+    )
 
 
 def _read_only(array: Pixels) -> Pixels:

@@ -101,14 +101,14 @@ def _feed(sinks: tuple[Sink, ...], frames: Frames) -> Iterator[Frame]:
         return
     _start(sinks, first)
 
-    def close(sink: Sink) -> None:
+    def close(sink: Sink, failure: type[BaseException] | None, *_: object) -> None:
         with _blame(sink, frames.index):
-            sink.close(frames.finished and first.stream.intact)
+            sink.close(failure is None and frames.finished and first.stream.intact)
 
     with ExitStack() as stack:
         writers: list[Callable[[Frame], None]] = []
         for sink in sinks:
-            stack.callback(close, sink)
+            stack.push(partial(close, sink))
             sink.commit()
             writers.append(partial(_write, sink))
             if sink.threaded:
@@ -129,4 +129,6 @@ def _prepare(sinks: tuple[Sink, ...], stream: Stream) -> None:
 def sink_link(*sinks: Sink) -> Link:
     """A link that writes each frame to the sinks and hands it on."""
     name = ", ".join(sink.name for sink in sinks)
-    return Link(name, partial(_feed, sinks), provides=(), role="sinks", prepare=partial(_prepare, sinks))
+    return Link(
+        name, partial(_feed, sinks), provides=(), role="sinks", prepare=partial(_prepare, sinks), sinks=sinks
+    )

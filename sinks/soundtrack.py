@@ -32,6 +32,9 @@ class Soundtrack:
         if self.copies:
             self._stream = container.add_stream_from_template(source, opaque=True)
             self._rate = source.rate
+            # MPEG-TS wraps AAC in headers of its own. FFmpeg strips them for MP4, but not for one in pieces.
+            wrapped = codec == "aac" and not source.codec_context.extradata and kind in ("mp4", "mov")
+            self._unwrap = av.BitStreamFilterContext("aac_adtstoasc", self._stream) if wrapped else None
         else:
             self._layout = "mono" if source.channels == 1 else "stereo"
             self._rate = ENCODED_RATE
@@ -54,10 +57,15 @@ class Soundtrack:
     def _copy(self, sound: Sound, start: float) -> None:
         packet: av.Packet[av.AudioStream] = av.Packet(sound.data)
         self._written = max(round(start * self._rate), self._written + 1)
-        packet.stream, packet.time_base = self._stream, Fraction(1, self._rate)
         packet.pts = packet.dts = self._written
         packet.duration, packet.is_keyframe = round(sound.duration * self._rate), True
-        self._container.mux(packet)
+        try:
+            packets = self._unwrap.filter(packet) if self._unwrap else [packet]
+        except av.FFmpegError:
+            return  # a damaged packet
+        for packet in packets:
+            packet.stream, packet.time_base = self._stream, Fraction(1, self._rate)
+            self._container.mux(packet)
 
     def _encode(self, sound: Sound, start: float) -> None:
         for part in sound.decoded:

@@ -10,7 +10,8 @@ import numpy as np
 from isoline.numerics.compiled import Bytes, Floats, f32
 from isoline.numerics.lighting import lighting, relight
 from isoline.numerics.priming import prime
-from isoline.numerics.reference import KEEP, LEARN, compare, learn
+from isoline.numerics.reference import KEEP, LEARN, REPLACE, compare, learn
+from isoline.numerics.shadows import promote_uncast
 from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.ahead import MOST_SAMPLES, Samples
 from isoline.stages.camera import Camera
@@ -18,11 +19,13 @@ from isoline.stages.evidence import Evidence
 from isoline.stages.grid import to_bgr, with_grids
 from isoline.stages.mixture import Difference
 
-THRESHOLD = 3.8  # nats of misfit at which an object is as likely as the background
 NOISE_WEIGHT = 0.5  # of the static component's scale, added to each pixel's usual deviation
 MEAN_SECONDS, SPREAD_SECONDS = 2.0, 4.0  # over which the model forgets
 OPENING_SECONDS, OPENING_FRAMES = 0.4, 5  # watched before anything is reported, where there is no look ahead
+FEW = 25  # frames seen, until which each one is learnt
+OPENING_CAUTION = 2.0  # so short a watch sees about half of how far water or leaves will stray
 SAMPLE_WORTH = 4  # frames that one sample from ahead counts for, since neighbouring frames are alike
+LEARN_SECONDS = 0.1  # between updates of the model: frames closer than this teach it little more
 BLUR_SHARE, BLUR_DOUBT = 1.0, 0.5  # of a jolt that blurs the picture; of what that blur would change
 UNSEEN = f32(1000)  # grey levels of doubt: enough to explain anything
 # The light has been switched if this share of each of most parts of the picture misfits at once.
@@ -45,12 +48,12 @@ class Background:
 
 
 class _Learner:
-    def __init__(self, pictures: list[Bytes], time: float, bar: float) -> None:
+    def __init__(self, pictures: list[Bytes], time: float, sensitivity: float) -> None:
         self.background = Background(prime(pictures))
-        self.time, self.bar, self.seen = time, f32(bar), SAMPLE_WORTH * (len(pictures) - 1)
+        self.time, self.sensitivity, self.seen = time, f32(sensitivity), SAMPLE_WORTH * (len(pictures) - 1)
         self.occupied = np.zeros(pictures[0].shape[1:], np.uint8)
         self.opening = None if len(pictures) > 1 else []
-        self.certain = np.zeros(self.occupied.shape, f32)
+        self.certain = np.zeros_like(self.occupied[:1], f32)
 
     def _doubt(self, camera: Camera) -> Floats:
         doubt, luma = self.certain, self.background.model[0]
@@ -71,13 +74,14 @@ class _Learner:
         model, doubt = self.background.model, self._doubt(camera)
         for may_switch in (camera.jolt < 1, False):
             coarse, tint = lighting(planes, model, self.occupied)
-            gain = np.asarray(cv2.resize(coarse, planes.shape[:0:-1]), f32)
-            odds, deviations = compare(planes, model, gain, tint, doubt, f32(noise), self.bar)
+            gain = np.asarray(cv2.resize(coarse, (planes.shape[2], len(coarse))), f32)
+            odds, deviations = compare(planes, model, gain, tint, doubt, f32(noise), self.sensitivity)
             if not (may_switch and self._switched(odds)):
                 break
             relight(model, planes, self.occupied)
             self.seen = 0
-        self._compared, self._odds = (planes, deviations, gain, tint), odds
+        promote_uncast(odds, deviations, model)
+        self._compared = planes, deviations, gain, tint
         return odds
 
     def learn(self, time: float, camera: Camera) -> None:
@@ -85,9 +89,12 @@ class _Learner:
         if actions is None:  # no tracker follows, so everything is learnt, at the usual slow rate
             actions = np.full_like(self.occupied, LEARN)
         self.occupied = (actions == KEEP).view(np.uint8)
+        self.seen += 1
+        if time - self.time < LEARN_SECONDS and self.seen > FEW and actions.max() < REPLACE:
+            return
         if camera.unseen is not None:
             actions = np.where(camera.unseen, np.uint8(KEEP), actions)
-        step, self.time, self.seen = time - self.time, time, self.seen + 1
+        step, self.time = time - self.time, time
         rates = (
             max(1 - math.exp(-step / span), 1 / (self.seen + 1)) for span in (MEAN_SECONDS, SPREAD_SECONDS)
         )
@@ -106,16 +113,14 @@ def subtract_background(frames: Frames, *, sensitivity: float = 1.0) -> Iterator
             continue
         if learner is None or camera.cut:
             samples = frame.get(Samples)
-            learner = _Learner(
-                (samples and samples.pictures) or [grid.planes], frame.time, THRESHOLD / sensitivity
-            )
+            learner = _Learner((samples and samples.pictures) or [grid.planes], frame.time, sensitivity)
         if learner.opening is not None:
             learner.opening.append(grid.planes)
             if frame.time - learner.time < OPENING_SECONDS or len(learner.opening) < OPENING_FRAMES:
-                yield frame.add(Evidence(learner.certain - 1), learner.background)
+                yield frame.add(Evidence(np.full(learner.occupied.shape, -1, f32)), learner.background)
                 continue
-            learner = _Learner(learner.opening[-MOST_SAMPLES:], frame.time, learner.bar)
-            learner.seen //= SAMPLE_WORTH
+            learner = _Learner(learner.opening[-MOST_SAMPLES:], frame.time, sensitivity)
+            learner.background.model[3:] *= OPENING_CAUTION
         noise = NOISE_WEIGHT * (difference.mixture.static_scale if difference else 1)
         yield frame.add(Evidence(learner.compare(grid.planes, camera, noise)), learner.background)
         learner.learn(frame.time, camera)

@@ -14,7 +14,7 @@ from isoline.stages.evidence import Evidence
 from isoline.stages.grid import Grid, with_grids
 
 SEED_ODDS = 0.5  # nats: a contour needs more to start than to go on
-SMALLEST = 12  # pixels of the grid: below this, noise is as likely
+SMALLEST = 20  # pixels of the grid: below this, noise is as likely
 _CIRCLE = np.exp(2j * np.pi * np.arange(24) / 24).view(float).reshape(-1, 2)
 
 

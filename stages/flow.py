@@ -17,7 +17,7 @@ from isoline.stages.windows import active_windows
 SHOWN_SPEED = 4.0  # pixels a frame that get the strongest colour
 LEVELS = 3
 TILE = 16
-WINDOW_OVERHEAD = 64000  # pixels of the grid
+WINDOW_OVERHEAD = 12000  # pixels of the grid
 
 
 class Flow(NamedTuple):

@@ -14,7 +14,6 @@ from isoline.numerics.pieces import pieces
 from isoline.pipeline import Frame, Frames, TrackedObject, stage
 from isoline.pipeline.errors import require
 from isoline.stages.boundaries import Boundaries, Level
-from isoline.stages.detection import SMALLEST
 from isoline.stages.grid import Grid
 from isoline.stages.outlines import sighting
 from isoline.stages.rehearsal import rehearse
@@ -29,7 +28,7 @@ STIFFNESS = 0.5  # of the geodesic term, against a balloon term of 1
 BAND = 4  # pixels: how far outside a moving area its boundary probability reaches
 HOLE_SLOPE, HOLE_SIDE = 8.0, 7  # the least texture, and side in pixels at half size, of a hole
 SEARCH_SECONDS = 0.2  # between searches for new objects
-LEAST = 4 * SMALLEST  # pixels: what the coarsest level can hold
+LEAST = 48  # pixels: what the coarsest level can hold
 
 
 def _doubled(mask: Mask, shape: tuple[int, ...]) -> Mask:
@@ -155,7 +154,6 @@ def track_geodesic(
     Departure: the paper searches from the border only in the first pair of frames. Here it does so all along.
     """
     require(front in FRONTS, f"front is {', '.join(FRONTS)}, not {front!r}")
-    require(0 <= gamma <= 1, f"gamma is between 0 and 1, not {gamma}")
     fronts, names = _Fronts(front, gamma), _Names()
     objects: list[TrackedObject] = []
     inside, searched = None, -np.inf
@@ -172,7 +170,7 @@ def track_geodesic(
                 searched = frame.time
                 area |= _doubled(fronts.inwards(np.ones(coarse.mobile.shape, bool), coarse), area.shape)
             area = fronts.inwards(area, middle)
-            area &= ~fronts.holes(area, middle, slope[::2, ::2])
+            area &= ~fronts.holes(area, middle, np.asarray(cv2.pyrDown(slope), f32))
             least = grid.least(smallest, LEAST)
             objects = names.update(
                 fronts.to_edges(_doubled(area, slope.shape), fine, slope), least, grid, frame.time

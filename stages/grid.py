@@ -10,7 +10,6 @@ import numpy as np
 from isoline.numerics.alignment import Affine
 from isoline.numerics.compiled import Bytes, Floats
 from isoline.pipeline import Frame, Frames, View, stage
-from isoline.pipeline.errors import require
 
 # The grid has about this many pixels whatever the source has, so lengths on it need no further scaling.
 PIXELS = 384 * 288
@@ -79,6 +78,5 @@ def with_grids(frames: Frames) -> Iterator[tuple[Frame, Grid]]:
 @stage(provides=[Grid])
 def scale_down(frames: Frames, *, detail: float = 1.0) -> Iterator[Frame]:
     """Make the working picture. `detail` 2 doubles its sides, up to the source's, for four times the work."""
-    require(0.25 <= detail <= 4, f"detail must be between 0.25 and 4, not {detail}")
     for frame in frames:
         yield frame.add(make_grid(frame, detail))

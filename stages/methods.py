@@ -1,30 +1,22 @@
 """The three methods, each only a chain of public stages."""
 
-from collections.abc import Collection, Sequence
-from typing import Any, Literal
+from __future__ import annotations
 
-from isoline.numerics.cues import Space
-from isoline.numerics.fronts import FRONTS, Front
-from isoline.numerics.mixture import Law
+import math
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import isoline.stages as stages
 from isoline.pipeline import Chain, InputError
 from isoline.pipeline.compose import THREAD_FOR_FILES
 from isoline.pipeline.errors import require
-from isoline.stages.ahead import look_ahead
-from isoline.stages.background import subtract_background
-from isoline.stages.boundaries import find_boundaries
-from isoline.stages.camera import Mount, follow_camera
-from isoline.stages.detection import detect
-from isoline.stages.evidence import Region, limit_to
-from isoline.stages.flow import tensor_flow
-from isoline.stages.geodesic import track_geodesic
-from isoline.stages.grid import scale_down
-from isoline.stages.mixture import fit_mixture
-from isoline.stages.motion import compare_motion
-from isoline.stages.regions import detect_regions, smooth_cues, track_regions
-from isoline.stages.smoothing import smooth_features
-from isoline.stages.tracking import track_contours
 
-__all__ = ["FRONTS", "Method", "track_objects"]
+if TYPE_CHECKING:
+    from isoline.numerics.cues import Space
+    from isoline.numerics.fronts import Front
+    from isoline.numerics.mixture import Law
+    from isoline.stages.camera import Mount
+    from isoline.stages.evidence import Region
 
 Method = Literal["fused", "geodesic", "regions"]
 
@@ -34,6 +26,28 @@ OPTIONS = {
     "geodesic": {"front", "gamma", "law"},
     "regions": {"colour", "features"},
 }
+RANGES = {
+    "detail": (0.25, 4),
+    "gamma": (0, 1),
+    "remember": (0.1, math.inf),
+    "sensitivity": (0.25, 4),
+    "smallest": (0, 1e9),
+}
+
+
+def check_options(given: dict[str, Any]) -> None:
+    """Refuse options of `track_objects` that make no sense, without loading the compiler."""
+    method = given.get("method", "fused")
+    require(method in OPTIONS, f"method is {', '.join(OPTIONS)}, not {method!r}")
+    for name, value in given.items():
+        if name not in {*OPTIONS[method], "method", "causal", "detail", "smallest"}:
+            owners = " or ".join(other for other in OPTIONS if name in OPTIONS[other])
+            raise InputError(f"{name} is an option of the {owners} method, not of {method}")
+        if name in RANGES:
+            require(
+                RANGES[name][0] <= value <= RANGES[name][1],
+                "{} is from {:g} to {:g}, not {}".format(name, *RANGES[name], value),
+            )
 
 
 def track_objects(
@@ -61,40 +75,43 @@ def track_objects(
     how many seconds one that has stopped is kept. `watch` and `ignore` are lists of polygons or masks.
     """
     given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
-    require(method in OPTIONS, f"method is {', '.join(OPTIONS)}, not {method!r}")
-    for name in given.keys() - OPTIONS[method] - {"method", "causal", "detail", "smallest"}:
-        owners = " or ".join(other for other in OPTIONS if name in OPTIONS[other])
-        raise InputError(f"{name} is an option of the {owners} method, not of {method}")
-    require(
-        sensitivity is None or 0.25 <= sensitivity <= 4,
-        f"sensitivity is between 0.25 and 4, not {sensitivity}",
-    )
-    require(smallest is None or 0 <= smallest < 1e9, f"smallest is an area in pixels, not {smallest}")
-    require(remember is None or remember > 0, f"remember is a number of seconds above 0, not {remember}")
-    require(law in (None, "laplacian", "gaussian"), f"law is laplacian or gaussian, not {law!r}")
+    check_options(given)
 
     def only(*names: str) -> dict[str, Any]:
         return {name: given[name] for name in names if name in given}
 
-    chain, thread = Chain(settings=given) | scale_down(**only("detail")), Chain((THREAD_FOR_FILES,))
+    chain, thread = Chain(settings=given) | stages.scale_down(**only("detail")), Chain((THREAD_FOR_FILES,))
     if method == "geodesic":
         return (
             chain
-            | fit_mixture(**only("law"))
-            | find_boundaries
+            | stages.fit_mixture(**only("law"))
+            | stages.find_boundaries
             | thread
-            | track_geodesic(**only("front", "gamma", "smallest"))
+            | stages.track_geodesic(**only("front", "gamma", "smallest"))
         )
     if method == "regions":
         chain |= (
-            tensor_flow(everywhere=True, causal=causal) | thread | smooth_cues(**only("features", "colour"))
+            stages.tensor_flow(everywhere=True, causal=causal)
+            | thread
+            | stages.smooth_cues(**only("features", "colour"))
         )
-        return chain | detect_regions(**only("smallest")) | track_regions
+        return chain | stages.detect_regions(**only("smallest")) | stages.track_regions
     if not causal:
-        chain |= look_ahead
-    chain |= follow_camera(**only("camera")) | fit_mixture(**only("law")) | tensor_flow | thread
-    chain |= compare_motion(**only("causal", "sensitivity")) | subtract_background(**only("sensitivity"))
-    chain |= smooth_features
+        chain |= stages.look_ahead
+    chain |= (
+        stages.follow_camera(**only("camera"))
+        | stages.fit_mixture(**only("law"))
+        | stages.tensor_flow
+        | thread
+    )
+    chain |= stages.compare_motion(**only("causal", "sensitivity")) | stages.subtract_background(
+        **only("sensitivity")
+    )
+    chain |= stages.smooth_features
     if watch or ignore:
-        chain |= limit_to(**only("watch", "ignore"))
-    return chain | detect(**only("smallest", "discover")) | track_contours(**only("causal", "remember"))
+        chain |= stages.limit_to(**only("watch", "ignore"))
+    return (
+        chain
+        | stages.detect(**only("smallest", "discover"))
+        | stages.track_contours(**only("causal", "remember"))
+    )

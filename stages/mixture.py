@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from isoline.numerics.compiled import Bytes, Floats
-from isoline.numerics.mixture import Law, Mixture
+from isoline.numerics.mixture import Law, Mixture, histogram
 from isoline.numerics.mixture import fit_mixture as fit
 from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.grid import with_grids
 
-HISTOGRAM_ROWS = 3  # every third row is plenty for three parameters
+HISTOGRAM_STRIDE = 3  # every third pixel each way is plenty for three parameters
 
 
 class Difference(NamedTuple):
@@ -25,7 +25,7 @@ class Difference(NamedTuple):
 
 def difference(luma: Bytes, before: Bytes, law: Law = "laplacian") -> Difference:
     absolute = np.asarray(cv2.absdiff(luma, before), np.uint8)
-    mixture = fit(cv2.calcHist([absolute[::HISTOGRAM_ROWS]], [0], None, [256], [0, 256]), law)
+    mixture = fit(histogram(absolute, HISTOGRAM_STRIDE), law)
     share = min(max(mixture.mobile_share, 1e-6), 0.5)
     table = mixture.log_ratios() + np.float32(np.log(share / (1 - share)))
     return Difference(absolute, mixture, np.asarray(cv2.LUT(absolute, table), np.float32))

@@ -20,8 +20,8 @@ from isoline.stages.grid import Grid
 BELIEF_SECONDS = 0.17  # over which belief is averaged along the flow, each way in time
 COLOUR_SECONDS = 1.4
 AHEAD_SECONDS, AHEAD_FRAMES = 0.4, 12  # the most that a file's frames wait for later ones
-GAIN = 1.0
-BIAS = 0.0
+# The vote's log-odds are timid beside the tracker's own terms, and flow spills over an object's edge.
+GAIN, BIAS = 2.5, -0.7
 
 
 class _Step(NamedTuple):

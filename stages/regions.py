@@ -20,13 +20,12 @@ from isoline.numerics.cues import (
     texture_channels,
 )
 from isoline.numerics.flow import pull_back, resized
-from isoline.numerics.levelset import LIMIT
 from isoline.numerics.motion import advantage, camera_flow
 from isoline.numerics.parzen import gaussian_energy, parzen_energy
 from isoline.numerics.pieces import pieces
 from isoline.numerics.segmentation import descend, level_set
 from isoline.pipeline import Frame, Frames, InputError, TrackedObject, stage
-from isoline.stages.detection import SMALLEST, Detections
+from isoline.stages.detection import Detections
 from isoline.stages.flow import Flow
 from isoline.stages.grid import Grid, to_bgr
 from isoline.stages.outlines import sighting
@@ -44,7 +43,7 @@ ALPHA, ROUNDS = 4.0, 2
 MARGIN = 8  # pixels round an object that its level set can reach in a frame
 NEW_SPEED, IDLE_SPEED, IDLE_SECONDS = 1.5, 0.8, 0.2  # an object's mean speed to start, and to go on
 TAKEN = 0.2  # a detection is no new object if this share of it is tracked already
-LEAST = 8 * SMALLEST  # pixels: flow is smoothed over about this many
+LEAST = 96  # pixels: flow is smoothed over about this many
 
 
 class Cues(NamedTuple):

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from importlib import import_module
 
 import cv2
 import numpy as np
 
 from isoline.numerics.compiled import Bytes
+from isoline.numerics.fronts import FRONTS
 from isoline.pipeline import Stream
+from isoline.stages.methods import track_objects
 from isoline.stages.sources import read
 
 
@@ -23,9 +24,8 @@ def _footage() -> Iterator[Bytes]:
 
 @cache
 def _run(method: str) -> None:
-    methods = import_module("isoline.stages.methods")  # which imports every tracker, and so this module
-    for front in methods.FRONTS if method == "geodesic" else [None]:
-        (read(_footage(), fps=10) | methods.track_objects(method, front=front)).run()
+    for front in FRONTS if method == "geodesic" else [None]:
+        (read(_footage(), fps=10) | track_objects(method, front=front)).run()
 
 
 def _if_live(method: str, stream: Stream) -> None:

@@ -1,15 +1,21 @@
 """What several test files share."""
 
+import json
+import socket
 import subprocess
 import sys
+import time
 from collections import Counter
+from contextlib import contextmanager
 from fractions import Fraction
+from pathlib import Path
 from typing import NamedTuple
 
 import av
 import numpy as np
 
 from isoline import read
+from isoline.pipeline import Contour, TrackedObject
 from isoline.scenes import Actor, Scene
 from isoline.stages import track_objects
 
@@ -118,3 +124,62 @@ def judge(scene, stages=None, *, source=None, truth=None, since=0.0, **options):
                 overlaps.setdefault(number, {})[frame.index] = score
                 names.setdefault(number, Counter()).update([name] if score > 0.5 else [])
     return Outcome(frames, {found.id for objects in frames for found in objects}, overlaps, names)
+
+
+def square(identity, x, y, side=20.0):
+    """An object whose centroid is at (x, y)."""
+    box = (x - side / 2, y - side / 2, side, side)
+    ring = np.float32([(0, 0), (1, 0), (1, 1), (0, 1)]) * np.float32(side) + np.float32(box[:2])
+    return TrackedObject(identity, box, (x, y), side * side, (0.0, 0.0), (Contour(ring),), box)
+
+
+def blank(count, size=(64, 48), **options):
+    """A source of frames whose grey level is their index."""
+    return read([np.full(size[::-1], index % 256, np.uint8) for index in range(count)], **options)
+
+
+def staged(paths, size=(320, 240), **options):
+    """A source with objects already on it: `paths` has, for each frame, {id: (x, y)}."""
+
+    def place(frames):
+        for frame in frames:
+            yield frame.replace(objects=[square(key, *at) for key, at in paths[frame.index].items()])
+
+    return blank(len(paths), size, **options) | place
+
+
+def records(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def running(*command, **options):
+    """A process that is killed at the end, whatever happens."""
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def lines_in(path):
+    return path.read_bytes().count(b"\n") if path.exists() else 0

@@ -17,8 +17,8 @@ from isoline.pipeline import InputError, OutputError
 from isoline.settings import Settings
 
 VIDEOS = set(
-    ".3g2 .3gp .asf .avi .dav .dv .flv .gif .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv .y4m".split()
-)  # noqa: SIM905
+    [".3g2", ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"]
+)
 RECORDS = ".isoline"  # in the output folder: work in progress, and what each finished file was made from
 
 

@@ -36,7 +36,8 @@ def hermes(
     """Evolve in place until no front pixel is faster than `stall`.
 
     Departures: a pixel is active only if its velocity would carry it across the front, since the others can
-    change nothing; and the window's repeated steps at fixed velocities are taken as one.
+    change nothing; the window's repeated steps at fixed velocities are taken as one; and only its front
+    pixels take them, since reinitialising overwrites the rest.
     """
     width = level_set.shape[1]
     phi, speed, metric = level_set.reshape(-1), speeds.reshape(-1), metrics.reshape(-1)
@@ -74,14 +75,11 @@ def hermes(
         centre, time = pixels[0], longest
         for i in range(len(_SHARES)):
             pixel = centre + _YS[i] * width + _XS[i]
-            rates[i] = (
-                ZERO
-                if layers[np.uint64(pixel)] == FIXED
-                else _SHARES[i] * velocity(phi, speed, metric, pixel, width)
-            )
+            movable = layers[np.uint64(pixel)] != FIXED and on_front(phi, pixel, width)
+            rates[i] = _SHARES[i] * velocity(phi, speed, metric, pixel, width) if movable else ZERO
             if rates[i] * at(phi, pixel) < ZERO:
                 time = min(time, step * (ONE + np.floor(-at(phi, pixel) / (rates[i] * step))))
-        spent[centre] += time
+        spent[centre] += time if len(metric) else ZERO  # only curvature can make a pixel tremble for ever
         felt = (
             len(_XS) if len(metric) else len(_SHARES)
         )  # without curvature, the ring feels only a change of sign

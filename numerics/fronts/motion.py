@@ -31,7 +31,7 @@ def front_distance(phi: Floats, pixel: int, width: int) -> np.float32:
     up, down = at(phi, pixel - width), at(phi, pixel + width)
     slope = HALF * np.sqrt((right - left) * (right - left) + (down - up) * (down - up))
     steepest = max(max(abs(right - here), abs(left - here)), max(abs(down - here), abs(up - here)))
-    return f32(max(min(abs(here) / max(slope, f32(0.7) * steepest), ONE), f32(1e-4)))
+    return f32(max(min(abs(here) / max(slope, steepest), ONE), f32(1e-4)))
 
 
 @helper

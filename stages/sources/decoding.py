@@ -1,5 +1,6 @@
 """From a container's packets to timed frames, counting damage on the way."""
 
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from isoline.stages.sources.upright import MAX_PIXELS, Timed, check_size
 RESTART = 0.5
 # Audio packets kept while no picture has come yet to set the clock by: about ten seconds.
 EARLY_SOUNDS = 500
+ONE_THREAD_PIXELS = 1920 * 1088
 
 
 def open_container(target: Any, options: dict[str, str] | None = None, **more: Any) -> InputContainer:
@@ -69,6 +71,8 @@ class Decoder:
         self.video.codec_context.options["max_pixels"] = str(MAX_PIXELS)
         # Threads that take a frame each are the fastest, but hold back as many frames as there are threads.
         self.video.thread_type = "SLICE" if stream.live else "AUTO"
+        if (os.cpu_count() or 1) <= 2 and self.video.width * self.video.height <= ONE_THREAD_PIXELS:
+            self.video.thread_count = 1  # analysis needs the other core, and threads cost a fifth more in all
         audio = container.streams.best("audio") if stream.listeners else None
         self.audio = audio if isinstance(audio, av.AudioStream) and audio.codec_context else None
         self.pixel_aspect = Fraction(self.video.sample_aspect_ratio or 1)
@@ -76,7 +80,7 @@ class Decoder:
         self.rate = next((Fraction(rate) for rate in rates if rate and rate <= 1000), DEFAULT_RATE)
         self.unit = float(self.video.time_base or 0)  # seconds in a timestamp's 1
         self.clock = Clock()
-        self.damaged = 0
+        self.damaged, self._wants_key = 0, False
         self.reached = 0.0  # the latest timestamp in any stream
         self._sounds: deque[Sound] = deque(maxlen=EARLY_SOUNDS)
         self._sound_origin: float | None = None
@@ -92,7 +96,8 @@ class Decoder:
                 self.reached = max(
                     self.reached, (packet.pts + (packet.duration or 0)) * float(packet.time_base)
                 )
-            if packet.stream is self.video or packet.stream is self.audio:
+            self._wants_key &= not (packet.stream is self.video and packet.is_keyframe)
+            if (packet.stream is self.video and not self._wants_key) or packet.stream is self.audio:
                 yield packet
 
     def seek(self, time: float, latest: float) -> bool:
@@ -104,7 +109,7 @@ class Decoder:
                 self.container.seek(target, stream=self.video)
                 key = next(p for p in self.packets() if p.stream is self.video and p.is_keyframe)
                 self.container.seek(target, stream=self.video)
-                self.clock = Clock(origin)
+                self.clock, self._wants_key = Clock(origin), True
                 self._sounds.clear()
                 self._sound_end = float("-inf")
                 return key.pts is not None and key.pts * key.time_base - origin <= latest

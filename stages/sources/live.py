@@ -101,7 +101,7 @@ class _Newest:
                 self._slot = Frame(self.index, self.time, Picture(picture), stream)
                 self._changed.notify_all()
             self.index += 1
-        if self.receiver.failure and not self.receiver.endpoint.reopens:
+        if self.receiver.cut_off and not self.receiver.endpoint.reopens:
             stream.damaged += 1
         return self.receiver.endpoint.reopens and self.index > 0
 
@@ -147,7 +147,6 @@ class Live(Source):
             stream.resources.callback(lambda: newest.receiver.close())
             yield from newest.frames()
             return
-        decoder.video.thread_type = "AUTO"
         yield from prefetch(play(decoder, receiver.packets(), self.span))
         stream.interrupted |= stream.stopping.is_set()
-        stream.damaged += receiver.failure is not None
+        stream.damaged += receiver.cut_off

@@ -1,5 +1,6 @@
 """One connection, read by a thread of its own so that a stalled read never blocks a stop."""
 
+import errno
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -28,7 +29,7 @@ class Receiver:
         self.endpoint, self.stream, self.timeout = endpoint, stream, timeout
         self.decoder: Decoder | None = None
         self.failure: BaseException | None = None  # what ended it, unless that was a clean end
-        self.ended = False
+        self.ended = self.cut_off = False
         self._packets: deque[tuple[av.Packet[Any], float]] = deque()
         self._bytes = self._pictures = 0
         self._closing = False
@@ -52,6 +53,8 @@ class Receiver:
                     self._pictures += packet.stream is decoder.video
                     self._changed.notify_all()
         except (av.FFmpegError, OSError) as error:
+            # A server that names no length ends a file by closing the connection, which FFmpeg calls an error.
+            self.cut_off = not (container and error.errno == errno.EIO and (container.size or 0) <= 0)
             timed_out = self.decoder is None and self.endpoint.reopens and monotonic() - began >= self.timeout
             self.failure = InputError(
                 f"{self.endpoint.name}: {self.endpoint.explain(TimeoutError() if timed_out else error)}"
@@ -91,7 +94,7 @@ class Receiver:
         assert decoder
         if decoder.container.format.name == "mpjpeg":
             return False
-        if decoder.container.duration or decoder.container.size > 0:
+        if decoder.container.duration or (decoder.container.size or 0) > 0:
             return True
 
         def seconds() -> float:

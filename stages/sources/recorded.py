@@ -11,10 +11,11 @@ from av.container import InputContainer
 
 from isoline.pipeline import Frame, InputError, Picture, Source, Stream
 from isoline.stages.sources.decoding import Decoder, open_container
-from isoline.stages.sources.upright import Timed, Upright
+from isoline.stages.sources.upright import UNDECODABLE, Timed, Upright
 
 # Looking ahead decodes an opening stretch, then only keyframes, which cost one picture each.
-OPENING_FRAMES, OPENING_SAMPLES = 250, 24
+OPENING_SECONDS, OPENING_SAMPLES = 10.0, 24
+FEWEST_FRAMES, MOST_FRAMES = 75, 250  # in that stretch
 LATER_SECONDS, KEYFRAME_SPACING = 90.0, 5.0
 # A file that ends this many seconds before its header says was cut short.
 SHORTFALL = 0.5
@@ -39,7 +40,7 @@ class Span:
                 found = True
                 yield last, picture
         if last is None:
-            raise InputError(f"{name}: it holds no picture that can be decoded")
+            raise InputError(f"{name}: it holds no picture that can be decoded: {UNDECODABLE}")
         if not found:
             raise InputError(f"{name}: it has no frame in the span asked for; the nearest is at {last:.2f} s")
 
@@ -88,8 +89,12 @@ def play(decoder: Decoder, packets: Iterable["av.Packet[Any]"], span: Span) -> I
     return numbered(((time, Picture(frame)) for time, frame in upright), stream)
 
 
+def _opening_frames(decoder: Decoder) -> int:
+    return min(max(round(OPENING_SECONDS * decoder.rate), FEWEST_FRAMES), MOST_FRAMES)
+
+
 def _thinned(frames: Iterable[Timed], decoder: Decoder) -> Iterator[Timed]:
-    opening = min(OPENING_FRAMES / float(decoder.rate), decoder.stream.duration or math.inf)
+    opening = min(_opening_frames(decoder) / float(decoder.rate), decoder.stream.duration or math.inf)
     due = -math.inf
     for time, frame in frames:
         if time >= due:
@@ -100,7 +105,7 @@ def _thinned(frames: Iterable[Timed], decoder: Decoder) -> Iterator[Timed]:
 def _sample_packets(decoder: Decoder, start: float) -> Iterator["av.Packet[Any]"]:
     decoder.video.codec_context.skip_frame = "NONREF"
     packets = decoder.packets()
-    opening = OPENING_FRAMES
+    opening = _opening_frames(decoder)
     for packet in packets:
         yield packet
         opening -= (decoder.clock.last or 0) >= start

@@ -18,7 +18,7 @@ from isoline.pipeline import Frame, InputError, Picture, Source, Stream
 from isoline.pipeline.picture import Pixels, shrink
 from isoline.stages.sources.decoding import Decoder, open_container
 from isoline.stages.sources.recorded import OPENING_SAMPLES, Span, numbered
-from isoline.stages.sources.upright import Upright
+from isoline.stages.sources.upright import UNDECODABLE, Upright
 
 SUFFIXES = {".bmp", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 SAMPLED_STILLS = 1000  # how far a look ahead reaches
@@ -40,7 +40,7 @@ def _load(path: Path, backdrop: float = 1) -> NDArray[Any]:
             if decoder.damaged:
                 raise InputError(f"{path}: the image is damaged")
     except (av.FFmpegError, StopIteration):
-        raise InputError(f"{path}: not an image, or a damaged one") from None
+        raise InputError(f"{path}: not an image, or {UNDECODABLE}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     deep = frame.format.components[0].bits > 8

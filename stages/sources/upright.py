@@ -11,6 +11,7 @@ from isoline.pipeline.errors import InputError
 
 # Twice the area of 8K video. One such picture takes 200 MB as BGR.
 MAX_PIXELS = 8192 * 8192
+UNDECODABLE = "it is damaged, or past the limit of 8192x8192 pixels"  # FFmpeg does not say which
 
 Timed = tuple[float, av.VideoFrame]
 Filters = tuple[tuple[str, str | None], ...]

@@ -1,4 +1,4 @@
-"""Which pieces make one object: adopting new evidence, splitting groups and joining fragments."""
+"""Which pieces make one object: splitting groups, and joining fragments."""
 
 import math
 from dataclasses import dataclass
@@ -6,92 +6,24 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from isoline.numerics.compiled import Bytes, Ints
 from isoline.numerics.levelset import LIMIT
 from isoline.numerics.pieces import pieces
-from isoline.numerics.template import PHI, SHAPE
-from isoline.stages.tracking.scene import Box, Scene, gaps, overlap, sides, union
-from isoline.stages.tracking.track import RESTING_SECONDS, Track
+from isoline.numerics.template import PHI, SHAPE, solid_parts
+from isoline.stages.tracking.scene import Box, Scene, gaps, largest_first, sides, stacked, union
+from isoline.stages.tracking.track import Track
 
-STACK_OVERLAP, STACK_GAP = 0.5, 0.4
-SPLIT_SECONDS = 0.15
-SPLIT_SHARE, CRUMB_GAP = 0.15, 0.3
-ADOPT_RATIO, ADOPT_APART_RATIO = 1.0, 0.5
-YOUNG_SECONDS = 0.5
-ALONE_SECONDS = 0.5
-JOIN_SPEED, JOIN_SLACK = 0.5, 0.3
-FRAGMENT_SHARE, FRAGMENT_SECONDS, UNPROVEN_SECONDS, MISFIT_SECONDS = 0.2, 0.05, 0.2, 2.0
-SPLIT_ROOM = 1.5
-HINT_OVERLAP, HINT_AGREES = 0.2, 0.5
-POST_WIDTH, POST_SLIDE = 0.7, 0.4
-JOIN_SECONDS, JOIN_FIT = 0.5, 1.2
-NECK, NECK_SHARE = 0.3, 0.3
+SPLIT_SECONDS = 0.15  # for which a gap must last
+CRUMB_SHARE, CRUMB_GAP = 0.15, 0.3  # a piece this small, and this many sizes near, stays with its object
+NECK, NECK_SHARE = 0.45, 0.3  # see `solid_parts`
+POST_WIDTH, POST_SLIDE = 0.7, 0.4  # in sizes; and the share of the object's travel that its gap stays under
+SPLIT_ROOM = 1.5  # times its new box: what a track keeps of its room after a split
 
-
-def stacked(a: Box, b: Box) -> bool:
-    """Whether two boxes could be pieces of one object.
-
-    Things stand side by side far more often than on top of each other, so a gap counts for less downwards.
-    """
-    (across, down), (width, height), (other_width, other_height) = gaps(a, b), sides(a), sides(b)
-    scale = min(max(width, other_width), max(height, other_height))
-    return -across > STACK_OVERLAP * min(width, other_width) and down < STACK_GAP * scale
-
-
-def take_hints(tracks: list[Track], scene: Scene, masks: tuple[Bytes, ...]) -> None:
-    """Vouch for the track that each mask overlaps best, or start one. A vouched track is held to its mask."""
-    boxes = [(x, y, x + width, y + height) for x, y, width, height in map(cv2.boundingRect, masks)]
-    pairs = sorted(
-        (-overlap(box, track.box), i, j) for i, box in enumerate(boxes) for j, track in enumerate(tracks)
-    )
-    matches: dict[int, int] = {}
-    for score, i, j in pairs:
-        if -score > HINT_OVERLAP and i not in matches and j not in matches.values():
-            matches[i] = j
-    for i, (mask, (left, top, right, bottom)) in enumerate(zip(masks, boxes, strict=True)):
-        old = tracks[matches[i]] if i in matches else None
-        if old is None or not old.visible or overlap(boxes[i], old.box) < HINT_AGREES:
-            new = Track(mask[top:bottom, left:right], left, top, scene)
-            if old:
-                new.life, new.velocity, tracks[matches[i]] = old.life, old.velocity, new
-            else:
-                tracks.append(new)
-            old = new
-        old.life.hinted, old.moved = True, max(old.moved, scene.time - RESTING_SECONDS - scene.step)
-
-
-def explain(tracks: list[Track], scene: Scene, seeds: Bytes, owners: Ints, smallest: int) -> None:
-    """Give each patch of `seeds` that is out of every track's reach to a neighbour, or to a new track."""
-    labels, stats = pieces(seeds & (owners == 0), smallest)
-    for number, (left, top, right, bottom, area) in sorted(
-        enumerate(stats.tolist(), 1), key=lambda p: -p[1][4]
-    ):
-        rim = slice(max(0, top - 1), bottom + 1), slice(max(0, left - 1), right + 1)
-        touching = cv2.dilate((labels[rim] == number).view(np.uint8), None) & seeds[rim]
-        votes = np.bincount(owners[rim][touching.view(bool)], minlength=2)[1:]
-        if votes.any():
-            host: Track | None = tracks[votes.argmax()]
-            established = scene.time - host.life.born > YOUNG_SECONDS and scene.holds(host.box)
-            if established and area > ADOPT_RATIO * host.usual:
-                host = None
-        else:
-            box = left, top, right, bottom
-            host = next(
-                (
-                    t
-                    for t in tracks
-                    if t.visible and area < ADOPT_APART_RATIO * t.size and stacked(t.box, box)
-                ),
-                None,
-            )
-        if host and host.life.hinted:
-            continue
-        mask = (labels[top:bottom, left:right] == number).view(np.uint8)
-        if host:
-            host.adopt(mask, left, top, scene)
-        else:
-            tracks.append(host := Track(mask, left, top, scene))
-        host.reserve(owners, tracks.index(host) + 1)
+TOUCH = 3  # pixels between boxes
+ALONE_SECONDS = 0.5  # apart from all others, that prove a track to be an object of its own
+JOIN_SPEED, JOIN_SLACK = 0.5, 0.3  # pieces are in step within this share of their speed, plus sizes a second
+FRAGMENT_SHARE = 0.3  # an unproven track this much smaller than its neighbour is a piece of it
+JOIN_FIT = 1.2  # proven tracks can be one object if together they need at most this times the room of one
+FRAGMENT_SECONDS, UNPROVEN_SECONDS, JOIN_SECONDS, MISFIT_SECONDS = 0.05, 0.2, 0.5, 1.5  # see `_patience`
 
 
 @dataclass
@@ -101,7 +33,7 @@ class _Group:
     members: list[int]
 
     def takes(self, box: Box, area: int) -> bool:
-        is_crumb = area < SPLIT_SHARE * self.area and max(gaps(self.box, box)) < CRUMB_GAP * math.sqrt(
+        is_crumb = area < CRUMB_SHARE * self.area and max(gaps(self.box, box)) < CRUMB_GAP * math.sqrt(
             self.area
         )
         return is_crumb or stacked(self.box, box)
@@ -129,19 +61,12 @@ def _has_parted(track: Track, groups: list[_Group], scene: Scene) -> bool:
 
 def split(track: Track, scene: Scene, smallest: int) -> list[Track]:
     """New tracks for the parts of one that have come apart from it."""
-    shape = track.template[PHI] > 0
-    if track.crowded or track.obscured:
-        shape |= track.template[SHAPE] > 0.5
-    elif NECK and min(sides(track.box)) > 8:
-        columns = shape.sum(0)
-        peaks = np.minimum(np.maximum.accumulate(columns), np.maximum.accumulate(columns[::-1])[::-1])
-        share = columns.cumsum() / max(1, track.area)
-        necks = (columns < NECK * peaks) & (share > NECK_SHARE) & (share < 1 - NECK_SHARE)
-        if necks.any():
-            shape[:, np.where(necks, columns, 1e9).argmin()] = False
-    labels, stats = pieces(shape.view(np.uint8), 1)
+    labels, stats = pieces(solid_parts(track.template, track.crowded or track.obscured, NECK, NECK_SHARE), 1)
+    if len(stats) < 2:
+        track.apart = 0.0
+        return []
     groups: list[_Group] = []
-    for number, (*box, area) in sorted(enumerate(stats.tolist(), 1), key=lambda p: -p[1][4]):
+    for number, box, area in largest_first(stats):
         if group := next((group for group in groups if group.takes(box, area)), None):
             group.box, group.area = union(group.box, box), group.area + area
             group.members.append(number)
@@ -154,12 +79,12 @@ def split(track: Track, scene: Scene, smallest: int) -> list[Track]:
         inside = np.isin(labels, group.members)
         left, top, right, bottom = group.box
         mask = (inside & (track.template[PHI] > 0))[top:bottom, left:right].view(np.uint8)
-        gone = cv2.dilate(inside.view(np.uint8), None).view(bool)
+        gone = cv2.dilate(inside.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
         track.template[PHI][gone], track.template[SHAPE][gone] = -LIMIT, 0
         if np.count_nonzero(mask) >= smallest:
             parts.append(part := Track(mask, track.left + left, track.top + top, scene))
-            part.velocity, part.life.alone = track.velocity, ALONE_SECONDS
-            if track.life.id and group.area > SPLIT_SHARE * groups[0].area:
+            part.velocity, part.life.alone, part.life.parent = track.velocity, ALONE_SECONDS, track.life
+            if track.life.id and group.area > CRUMB_SHARE * groups[0].area:
                 part.life.furthest = track.life.furthest
     left, top, right, bottom = groups[0].box
     track.box = track.left + left, track.top + top, track.left + right, track.top + bottom
@@ -183,7 +108,9 @@ def _patience(host: Track, piece: Track) -> float:
     if not proven:
         return FRAGMENT_SECONDS if not piece.life.id else UNPROVEN_SECONDS
     fits = math.prod(sides(union(host.box, piece.box))) < JOIN_FIT * max(host.room, piece.room)
-    return JOIN_SECONDS if fits else MISFIT_SECONDS
+    if fits:
+        return JOIN_SECONDS
+    return math.inf if host.life.arrived and piece.life.arrived else MISFIT_SECONDS
 
 
 def _rank(track: Track) -> tuple[bool, bool, float]:
@@ -229,7 +156,7 @@ def _neighbours(tracks: list[Track]) -> list[tuple[Track, Track]]:
     """Pairs whose boxes nearly touch, by a sweep from left to right."""
     pairs, open_tracks = [], []
     for track in sorted(tracks, key=lambda t: t.box[0]):
-        open_tracks = [other for other in open_tracks if other.box[2] + 3 > track.box[0]]
-        pairs += [(other, track) for other in open_tracks if gaps(other.box, track.box)[1] < 3]
+        open_tracks = [other for other in open_tracks if other.box[2] + TOUCH > track.box[0]]
+        pairs += [(other, track) for other in open_tracks if gaps(other.box, track.box)[1] < TOUCH]
         open_tracks.append(track)
     return pairs

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from isoline.numerics.compiled import f32
-from isoline.numerics.template import PHI, pack
+from isoline.numerics.template import PHI
 from isoline.pipeline import Frame, Frames, TrackedObject, stage
 from isoline.pipeline.objects import State
 from isoline.stages.background import Background
@@ -38,12 +38,12 @@ def _scene(frame: Frame, began: float, step: float) -> Scene:
         began,
         step,
         planes,
-        pack(planes, evidence),
         frame[Features].codes,
         evidence,
         difference.log_odds if difference else evidence,
         flow_or_rest(frame),
         background.model if background else np.zeros(planes.shape, f32),
+        np.empty((2, *evidence.shape), f32),
         background is None,
     )
 

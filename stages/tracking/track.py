@@ -6,28 +6,30 @@ from dataclasses import dataclass
 import numpy as np
 
 from isoline.numerics.competition import absorb, claim, occupy, reserve, settle, window_of
-from isoline.numerics.compiled import Bytes, Floats, Ints, f32
+from isoline.numerics.compiled import Bytes, Ints, f32
 from isoline.numerics.levelset import LIMIT
 from isoline.numerics.parzen import BINS
 from isoline.numerics.template import COLOUR, PHI, SEARCH, SHAPE, locate, mean_flow, reframe, remember
 from isoline.stages.tracking.scene import Box, Scene, sides, union
 
-REACH, REACH_SHARE = 2.0, 0.1
-SURROUND = 2
-GROW_SECONDS, SHRINK_SECONDS, HIDE_SECONDS, RECOLOUR_SECONDS = 0.08, 0.2, 4.0, 0.1
-CROWDED_GROW_SECONDS, OBSCURED_SHRINK_SECONDS = 0.5, 1.0
-DENSITY_SECONDS, CROWDED_DENSITY_SECONDS = 0.5, 2.0
+# An object's size, as a length, is the square root of its area.
+REACH, REACH_SHARE = 2.0, 0.1  # pixels, plus a share of its size, by which an outline can grow in a frame
+SURROUND = 2  # pixels beyond that, which supply the densities of its surroundings
+
+# Seconds over which each memory forgets: usually, and while other things are in the way.
+GROW_SECONDS, CROWDED_GROW_SECONDS = 0.08, 1.0
+SHRINK_SECONDS, OBSCURED_SHRINK_SECONDS, HIDE_SECONDS = 0.2, 1.0, 4.0
+DENSITY_SECONDS, CROWDED_DENSITY_SECONDS = 0.5, 5.0
 VELOCITY_SECONDS, CROWDED_VELOCITY_SECONDS = 0.25, 0.5
-USUAL_SECONDS, ROOM_SECONDS = 1.0, 20.0
-RESTING_SECONDS = 1.0
-MEASURE_SECONDS = 0.3
-STIFFNESS, CROWDED_STIFFNESS = 30.0, 90.0
-POOR_MATCH = 20.0
-CROWDED = 0.05
-OBSCURED = 0.7
-VISIBLE = 0.15
-STIRRING = 0.1
-LEAST_SUPPORT = -0.5
+RECOLOUR_SECONDS, MEASURE_SECONDS, USUAL_SECONDS, ROOM_SECONDS = 0.1, 0.3, 1.0, 20.0
+
+STIFFNESS, CROWDED_STIFFNESS = 30.0, 200.0  # grey levels for straying one size from where it was expected
+POOR_MATCH = 20.0  # grey levels a pixel, past which the flow is asked for a second opinion
+CROWDED = 0.05  # the share of its shape behind others, from which it is crowded
+OBSCURED, VISIBLE = 0.7, 0.15  # shares of its area under which it is partly hidden, and wholly
+LEAST_SUPPORT = -0.5  # nats: under this mean evidence an outline holds only background
+STIRRING = 0.1  # the share of its pixels that must change for it to stir
+ASTIR, ASTIR_SHARE, RESTING_SECONDS = 2.0, 0.05, 1.0  # it rests once it has stayed this near for this long
 
 
 @dataclass(eq=False)
@@ -35,6 +37,7 @@ class Life:
     """An object's identity. Frames that are held back refer to it, so it can be settled after the fact."""
 
     born: float
+    arrived: bool  # it came in over the border or was there at the start, so it is no piece of something else
     id: int = 0  # 0 until it is confirmed
     hinted: bool = False  # the user pointed it out
     frames: int = 0  # in which it was visible
@@ -42,6 +45,7 @@ class Life:
     travel: complex = 0j  # since it was born
     furthest: float = 0.0
     alone: float = 0.0  # seconds spent touching no other object
+    parent: "Life | None" = None  # the object that it split from
     heir: "Life | None" = None  # the object that it turned out to be a piece of
 
     @property
@@ -53,11 +57,11 @@ class Track:
     """Positions and velocities are complex numbers, x + iy, in pixels of the grid and seconds."""
 
     def __init__(self, mask: Bytes, left: int, top: int, scene: Scene) -> None:
-        self.life = Life(scene.time)
         self.left, self.top = left, top  # of the template's window
         self.template = np.zeros((5, 1, 1), f32)
         self.template[PHI] = -LIMIT
         self.box: Box = (left, top, left + mask.shape[1], top + mask.shape[0])  # round the whole shape
+        self.life = Life(scene.time, scene.time == scene.began or not scene.holds(self.box))
         self.size = self.area = self.usual = float(np.count_nonzero(mask))  # whole; visible; whole of late
         self.room = 0.0  # the largest area that its box has had of late, on its own
         self.adopt(mask, left, top, scene)
@@ -70,11 +74,13 @@ class Track:
         self.shift: complex | None = None  # since the frame before, if it was there
         self.seen = self.moved = scene.time
         self.seen_at = self.rests_at = self.centre
-        self.visible = True
+        self.visible = self.stirring = True
+        self.host: Life | None = None  # the object that it vanished into
         self.covered = 0.0  # the share of the shape behind other objects
-        self.support = self.contrast = self.old_contrast = self.mismatch = 0.0
+        # Its mean evidence, and the edge across its outline in the picture and in the reference.
+        self.support = self.contrast = self.old_contrast = 0.0
         self.parted_at = 0j, 0j  # where a gap opened in it, and how far it had travelled by then
-        self.apart = self.ghostly = self.joined = 0.0  # seconds for which each has held
+        self.apart = self.ghostly = self.joined = 0.0  # how long it has been in pieces, a ghost, and a piece
 
     @property
     def reach(self) -> float:
@@ -113,36 +119,34 @@ class Track:
             (left + dx, top + dy, right + dx, bottom + dy),
         )
 
-    def predict(self, scene: Scene) -> None:
+    def predict(self, scene: Scene, packed: Ints) -> None:
         """Move the shape to where it fits best, near where its velocity or the flow would put it."""
         expected = self.velocity.real * scene.step, self.velocity.imag * scene.step
         stiffness = CROWDED_STIFFNESS if self.crowded or self.obscured else STIFFNESS
         stiffness *= min(1, self.life.frames / 3) / (self.size + 50)
         window = self.template, self.left, self.top
-        best = locate(*window, scene.packed, expected, expected, stiffness)
+        best = locate(*window, packed, expected, expected, stiffness)
         if self.visible and best[2] > POOR_MATCH:
             guess = mean_flow(*window, scene.flow)
             if math.dist(guess, expected) > SEARCH / 4:
-                best = min(
-                    best, locate(*window, scene.packed, guess, expected, stiffness), key=lambda fit: fit[2]
-                )
-        dx, dy, self.mismatch = best
+                best = min(best, locate(*window, packed, guess, expected, stiffness), key=lambda fit: fit[2])
+        dx, dy, _ = best
         self.shift = complex(dx, dy)
         self.move(dx, dy)
         self._fit_window()
 
-    def reserve(self, owners: Ints, label: int) -> None:
-        self._distance = reserve(self.template, self.left, self.top, self.reach, owners, label)
+    def reserve(self, scene: Scene, owners: Ints, label: int) -> None:
+        self._distance = reserve(self.template, self.left, self.top, self.reach, owners, label, scene.bids)
 
-    def claim(self, scene: Scene, bids: Floats) -> None:
+    def claim(self, scene: Scene) -> None:
         window = self.template, self.left, self.top, self._distance, self.reach
         self._claims = claim(
-            *window, self.counts, scene.codes, scene.planes, scene.evidence, bids, self.life.hinted
+            *window, self.counts, scene.codes, scene.planes, scene.evidence, scene.bids, self.life.hinted
         )
 
-    def settle(self, scene: Scene, bids: Floats, labels: Ints, label: int) -> None:
+    def settle(self, scene: Scene, labels: Ints, label: int) -> None:
         window = self.template, self.left, self.top
-        settle(*window, self._claims, bids, scene.planes)
+        settle(*window, self._claims, scene.bids, scene.planes)
         self.area, support, activity, contrast, old_contrast = occupy(
             *window, labels, label, scene.evidence, scene.changes, scene.planes, scene.model
         )
@@ -153,7 +157,8 @@ class Track:
             self.life.frames += 1
             rate = max(scene.blend(MEASURE_SECONDS), 1 / self.life.frames)
             self.support += rate * (support - self.support)
-            self.life.stirs += activity > STIRRING or scene.roaming
+            self.stirring = activity > STIRRING or scene.roaming
+            self.life.stirs += self.stirring
             self.contrast += rate * (contrast - self.contrast)
             self.old_contrast += rate * (old_contrast - self.old_contrast)
 
@@ -198,5 +203,5 @@ class Track:
         self.velocity += max(rate, 1 / max(1, self.life.frames - 0.5)) * (moved / scene.step - self.velocity)
         self.life.travel += shift
         self.life.furthest = max(self.life.furthest, abs(self.life.travel))
-        if scene.roaming or abs(self.centre - self.rests_at) > 2 + 0.05 * math.sqrt(self.size):
+        if scene.roaming or abs(self.centre - self.rests_at) > ASTIR + ASTIR_SHARE * math.sqrt(self.size):
             self.moved, self.rests_at = scene.time, self.centre

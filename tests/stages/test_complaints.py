@@ -89,7 +89,7 @@ def test_a_patch_that_appears_in_place_is_learnt_and_does_not_stay_an_object():
 def test_a_cast_shadow_stays_outside_the_outline(causal):
     def shadow(picture, time):
         x, y = np.multiply(ENTERS.place(time), 240)
-        inside = np.hypot((X - x - 30) / 38, (Y - y - 22) / 15)
+        inside = np.hypot((X - x + 30) / 38, (Y - y - 22) / 15)
         return picture * (1 - 0.4 * np.clip(8 * (1 - inside), 0, 1))[..., None]
 
     outcome = judge(Scene([ENTERS], behind=shadow), causal=causal)
@@ -97,8 +97,9 @@ def test_a_cast_shadow_stays_outside_the_outline(causal):
 
 
 @pytest.mark.parametrize(("level", "contrast"), [(50, 0), (85, 0), (80, 8)])
-def test_a_dark_grey_object_is_no_shadow(level, contrast):
-    outcome = judge(Scene([replace(ENTERS, colour=(level,) * 3, contrast=contrast)]))
+@pytest.mark.parametrize("floor", [None, lambda p, t: np.full_like(p, 140)], ids=["textured", "plain"])
+def test_a_dark_grey_object_is_no_shadow(level, contrast, floor):
+    outcome = judge(Scene([replace(ENTERS, colour=(level,) * 3, contrast=contrast)], behind=floor), since=1.4)
     assert outcome.ids == {1} and outcome.follows(1, 0.8), outcome
 
 

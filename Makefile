@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := $(shell find app numerics pipeline sinks stages -type f \( -name '*.py' -o -name '*.html' \) | sort)
+# The editable install links each file, so it is made again whenever the list of files changes.
+LINKED := .venv/linked-$(firstword $(shell echo $(SOURCES) | cksum))
+
+.PHONY: demo test install clean
+
+demo: install
+	$(BIN)/isoline demo --overwrite
+
+test: install .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p isoline
+	$(BIN)/python -m pytest -n 2
+
+install: .venv/compiled
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+$(LINKED): pyproject.toml | $(BIN)/python
+	rm -rf build .venv/linked-*
+	$(BIN)/pip install -q -e . --config-settings editable_mode=strict
+	touch $@
+
+.venv/dev: pyproject.toml | $(LINKED)
+	$(BIN)/pip install -q -e '.[dev]' --config-settings editable_mode=strict
+	touch $@
+
+# numba's cache misses an edit to a function that a kernel calls from another file.
+.venv/compiled: $(LINKED) $(filter numerics/%,$(SOURCES))
+	find build numerics -name '*.nb[ci]' -delete
+	touch $@
+
+clean:
+	rm -rf .venv .tools build isoline.egg-info isoline-demo
