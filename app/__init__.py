@@ -55,13 +55,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # This file runs on every import, so it loads nothing until a name is used.
     if name in __all__:
-        home = {
-            "flow": "images",
-            "segment": "images",
-            "read": "stages",
-            "replay": "stages",
-            "Tracker": "stages",
-        }
+        home = {"flow": "images", "segment": "images", "read": "stages", "replay": "stages", "Tracker": "stages"}
         return getattr(import_module(f"isoline.{home.get(name, 'pipeline')}"), name)
     raise AttributeError(f"module 'isoline' has no attribute {name!r}")
 

@@ -24,8 +24,7 @@ app = typer.Typer(
 )
 
 Config = Annotated[
-    Path | None,
-    typer.Option(help="A TOML file of options. Flags override it.", metavar="FILE", show_default=False),
+    Path | None, typer.Option(help="A TOML file of options. Flags override it.", metavar="FILE", show_default=False)
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")]
 NOT_IN_BATCH = (
@@ -63,9 +62,7 @@ def with_settings(*left_out: str) -> Callable[[Callable[..., None]], Callable[..
 def _options(config: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
     from isoline.config import read_config
 
-    return (read_config(config) if config else {}) | {
-        name: value for name, value in flags.items() if value is not None
-    }
+    return (read_config(config) if config else {}) | {name: value for name, value in flags.items() if value is not None}
 
 
 @app.command()
@@ -91,9 +88,7 @@ def track(
 @app.command()
 @with_settings(*NOT_IN_BATCH)
 def batch(
-    inputs: Annotated[
-        list[str], typer.Argument(metavar="INPUT...", help="Videos, folders of them, or globs.")
-    ],
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Videos, folders of them, or globs.")],
     out_dir: Annotated[
         Path | None, typer.Option(help="Where the outputs go. Required.", metavar="DIR", show_default=False)
     ] = None,
@@ -103,9 +98,7 @@ def batch(
             help="An output's suffix, such as mp4 or csv. Repeatable.", metavar="SUFFIX", show_default="jsonl"
         ),
     ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(help="Local processes.", show_default="one for each core")
-    ] = None,
+    jobs: Annotated[int | None, typer.Option(help="Local processes.", show_default="one for each core")] = None,
     scheduler: Annotated[
         str | None,
         typer.Option(
@@ -131,23 +124,18 @@ def segment(
     image: Annotated[Path, typer.Argument(metavar="IMAGE", show_default=False)],
     regions: Annotated[int, typer.Option(help="2 or 4.")] = 2,
     labels: Annotated[
-        Path | None,
-        typer.Option(help="Write each pixel's region, from 0.", metavar="PNG", show_default=False),
+        Path | None, typer.Option(help="Write each pixel's region, from 0.", metavar="PNG", show_default=False)
     ] = None,
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="Write an overlay.", metavar="PICTURE", show_default=False),
+        Path | None, typer.Option("--output", "-o", help="Write an overlay.", metavar="PICTURE", show_default=False)
     ] = None,
     box: Annotated[
         str | None, typer.Option(help="Start from this box.", metavar="X,Y,W,H", show_default="stripes")
     ] = None,
     mask: Annotated[
-        Path | None,
-        typer.Option(help="Start from where this image is bright.", metavar="PICTURE", show_default=False),
+        Path | None, typer.Option(help="Start from where this image is bright.", metavar="PICTURE", show_default=False)
     ] = None,
-    features: Annotated[
-        str, typer.Option(help="Colour, texture or both.", metavar="LIST")
-    ] = "colour,texture",
+    features: Annotated[str, typer.Option(help="Colour, texture or both.", metavar="LIST")] = "colour,texture",
     colour: Annotated[Literal["lab", "rgb", "grey"], typer.Option(help="The colour space.")] = "lab",
     scales: Annotated[int | None, typer.Option(help="Levels of the pyramid.", show_default="by size")] = None,
     overwrite: Overwrite = False,
@@ -157,13 +145,7 @@ def segment(
     from isoline.jobs import names, points
 
     sides = None if box is None else [side for pair in points(box, "box") for side in pair]
-    options = {
-        "regions": regions,
-        "box": sides,
-        "features": names(features),
-        "colour": colour,
-        "scales": scales,
-    }
+    options = {"regions": regions, "box": sides, "features": names(features), "colour": colour, "scales": scales}
     still_commands.segment(image, labels, output, mask, overwrite, **options)
 
 
@@ -194,10 +176,8 @@ def cameras() -> None:
     """List this computer's cameras."""
     from isoline.stages.sources import cameras as found
 
-    for camera in (known := found()):
-        print(
-            f"{camera.name if camera.name.startswith('/') or camera.name.isdecimal() else f'camera:{camera.name}'}\t{camera.description}"
-        )
+    for name, description in (known := found()):
+        print(name if name.startswith("/") or name.isdecimal() else f"camera:{name}", description, sep="	")
     if not known:
         say("No camera found.")
 

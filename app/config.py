@@ -49,9 +49,7 @@ def _flattened(key: str, value: Any) -> Any:
 
 def _checked(key: str, value: Any, kind: Any) -> Any:
     if get_origin(kind) is list:
-        return [
-            _checked(key, item, get_args(kind)[0]) for item in (value if isinstance(value, list) else [value])
-        ]
+        return [_checked(key, item, get_args(kind)[0]) for item in (value if isinstance(value, list) else [value])]
     if get_origin(kind) is Literal:
         if str(value).strip().lower() not in get_args(kind):
             raise InputError(f"{key} is {', '.join(get_args(kind))}, not {value!r}")
@@ -69,9 +67,7 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
         return [_anchored(key, item, folder) for item in value]
     if isinstance(value, Path):
         return folder / value.expanduser()
-    if (key in ("watch", "ignore") and not is_polygon(value)) or (
-        key.startswith("stage") and ".py:" in value
-    ):
+    if (key in ("watch", "ignore") and not is_polygon(value)) or (key.startswith("stage") and ".py:" in value):
         return str(folder / Path(value).expanduser())
     return value
 

@@ -13,9 +13,7 @@ from isoline.terminal import say
 
 
 def run_demo(folder: Path, overwrite: bool) -> int:
-    scene, *outputs = (
-        folder / name for name in ("scene.mp4", "tracked.mp4", "tracked.jsonl", "summary.html")
-    )
+    scene, *outputs = (folder / name for name in ("scene.mp4", "tracked.mp4", "tracked.jsonl", "summary.html"))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -36,11 +36,7 @@ def _pictures(*images: Any) -> list[Bytes]:
     if all(image.dtype.kind in "bf" and image.max() <= 1 for image in arrays):
         arrays = [np.rint(image * np.float32(255)).astype(np.uint8) for image in arrays]
     colours = [
-        as_bgr(
-            a
-            if a.dtype in (np.uint8, np.uint16)
-            else np.rint(a).astype(np.uint8 if a.max() <= 255 else np.uint16)
-        )
+        as_bgr(a if a.dtype in (np.uint8, np.uint16) else np.rint(a).astype(np.uint8 if a.max() <= 255 else np.uint16))
         for a in arrays
     ]
     return [to_bytes(image, spare_bits(colours)) for image in colours]
@@ -65,20 +61,16 @@ def segment(
     require(box is None or mask is None, "give a box or a mask to start from, not both")
     if box is not None:
         require(
-            len(box) == 4 and min(box[2:]) > 0 and np.isfinite(box).all(),
+            len(box) == 4 and min(box[2:]) > 0 and bool(np.isfinite(box).all()),
             "a box is x, y, width and height, the last two above 0",
         )
-        left, top, right, bottom = (
-            max(0, round(side)) for side in (*box[:2], box[0] + box[2], box[1] + box[3])
-        )
+        left, top, right, bottom = (max(0, round(side)) for side in (*box[:2], box[0] + box[2], box[1] + box[3]))
         mask = np.zeros(picture.shape[:2], bool)
         mask[top:bottom, left:right] = True
     if mask is not None and not (regions == 4 and np.max(mask) < 4):
         mask = np.asarray(mask) > np.max(mask) / 2
     try:
-        return segmentation.segment(
-            picture, regions, start=mask, features=features, colour=colour, scales=scales
-        )
+        return segmentation.segment(picture, regions, start=mask, features=features, colour=colour, scales=scales)
     except ValueError as error:
         raise InputError(str(error)) from None
 
@@ -87,12 +79,8 @@ def flow(first: NDArray[Any], second: NDArray[Any]) -> Floats:
     """Height x width x 2: how far each pixel of `first` has moved in `second`, in x and in y."""
     pair = _pictures(first, second)
     (width, height), other = (picture.shape[1::-1] for picture in pair)
-    require(
-        (width, height) == other, f"the images differ in size: {width}x{height} and {other[0]}x{other[1]}"
-    )
-    require(
-        width * height <= LARGEST_FLOW, f"{width}x{height} is past the limit for flow, of 4096x4096 pixels"
-    )
+    require((width, height) == other, f"the images differ in size: {width}x{height} and {other[0]}x{other[1]}")
+    require(width * height <= LARGEST_FLOW, f"{width}x{height} is past the limit for flow, of 4096x4096 pixels")
     a, b = (colour_channels(picture, "rgb") for picture in pair)
     if len(a) != len(b):
         a, b = (colour_channels(picture, "grey") for picture in pair)

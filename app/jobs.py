@@ -123,9 +123,7 @@ def check_settings(settings: Settings) -> None:
 
 def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
     reading = settings.given("start", "end", "fps", "size", "timeout", "live")
-    before, after = (
-        [user_stage(text) for text in texts or ()] for texts in (settings.stage_before, settings.stage)
-    )
+    before, after = ([user_stage(text) for text in texts or ()] for texts in (settings.stage_before, settings.stage))
     if settings.replay or str(source).lower().endswith(".jsonl"):
         require(not reading, f"a replay follows its log, so it takes no {next(iter(reading), '')}")
         pipeline = stages.replay(settings.replay, source) if settings.replay else stages.replay(source)
@@ -143,25 +141,19 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
 
 def build_sinks(settings: Settings) -> list[Sink]:
     result: list[Sink] = []
-    overwrite, style = (
-        bool(settings.overwrite),
-        {"style": check_style(names(settings.style))} if settings.style is not None else {},
-    )
+    overwrite = bool(settings.overwrite)
+    style: dict[str, Any] = {} if settings.style is None else {"style": check_style(names(settings.style))}
     for path in settings.output or ():
         suffix = path.suffix.lower()
         sink: FileSink
         if suffix in CONTAINERS:
-            sink = sinks.VideoWriter(
-                path, overwrite=overwrite, **style, **settings.given("codec", "quality", "audio")
-            )
+            sink = sinks.VideoWriter(path, overwrite=overwrite, **style, **settings.given("codec", "quality", "audio"))
         elif suffix in TABLES:
             sink = TABLES[suffix](path, overwrite=overwrite)
         else:
             raise OutputError(f"{path}: an output's name ends in {', '.join([*CONTAINERS, *TABLES])}")
         result.append(
-            sinks.Segments(sink, seconds(settings.segment_time, "segment-time"))
-            if settings.segment_time
-            else sink
+            sinks.Segments(sink, seconds(settings.segment_time, "segment-time")) if settings.segment_time else sink
         )
     if settings.masks:
         result.append(sinks.MaskWriter(settings.masks, overwrite=overwrite))

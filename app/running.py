@@ -23,7 +23,7 @@ class Tally(Sink):
     """Counts what goes by."""
 
     def __init__(self) -> None:
-        self.began = self.frames = self.objects = 0
+        self.began, self.frames, self.objects = 0.0, 0, 0
         self.started = False
         self.marks: tuple[Mark, ...] = ()
         self.complete = True
@@ -62,9 +62,7 @@ class _Bar(Tally):
         if self.progress and (now := monotonic()) >= self._due:
             self._due, dropped = now + REFRESH_SECONDS, frame.stream.dropped
             note = f"{(self.frames - 1) / (now - self.began):.0f} frames/s, {len(frame.objects)} in view"
-            self.progress.update(
-                self._task, completed=frame.time, note=note + f", {dropped} dropped" * bool(dropped)
-            )
+            self.progress.update(self._task, completed=frame.time, note=note + f", {dropped} dropped" * bool(dropped))
 
     def close(self, complete: bool) -> None:
         super().close(complete)
@@ -79,23 +77,21 @@ def faults(stream: Stream) -> str:
 
 
 def _summarise(stream: Stream, tally: Tally, settings: Settings) -> None:
-    seconds = max(monotonic() - tally.began, 1e-3)
+    rate = tally.frames / max(monotonic() - tally.began, 1e-3)
     dropped = f", {stream.dropped} dropped" * bool(stream.dropped)
-    say(
-        f"{stream.source}: {tally.frames} frames, {tally.objects} objects, {tally.frames / seconds:.0f} frames/s{dropped}"
-    )
+    say(f"{stream.source}: {tally.frames} frames, {tally.objects} objects, {rate:.0f} frames/s{dropped}")
     for mark in tally.marks:
         say(f"{mark.kind} {mark.name}: " + ", ".join(f"{key} {value}" for key, value in mark.counts.items()))
-    written = [
-        path.with_stem(f"{path.stem}-*") if settings.segment_time else path for path in settings.output or ()
-    ]
-    if written := written + [settings.masks] if settings.masks else written:
+    written = [path.with_stem(f"{path.stem}-*") if settings.segment_time else path for path in settings.output or ()]
+    if settings.masks:
+        written.append(settings.masks)
+    if written:
         say(f"Wrote {', '.join(map(str, written))}")
 
 
 def track(source: str, settings: Settings) -> int:
     """Run one input, and return the exit status."""
-    stream, tally, caught = Stream(), _Bar(sys.stderr.isatty() and not settings.quiet), []
+    stream, tally, caught = Stream(), _Bar(sys.stderr.isatty() and not settings.quiet), list[int]()
 
     def interrupt(number: int, _: Any) -> None:
         if caught or not tally.started:  # asked twice, or there is nothing to finalise
@@ -120,18 +116,11 @@ def track(source: str, settings: Settings) -> int:
         _summarise(stream, tally, settings)
     if settings.profile:
         say(*str(pipeline).splitlines(), "", "ms a frame  stage")
-        say(
-            *(
-                f"{1000 * seconds / max(1, tally.frames):10.3f}  {name}"
-                for name, seconds in stream.seconds.items()
-            )
-        )
+        say(*(f"{1000 * seconds / max(1, tally.frames):10.3f}  {name}" for name, seconds in stream.seconds.items()))
     if stream.interrupted:
         say(f"{stream.source}: stopped before its end")
         return 128 + caught[0] if caught else 1
-    if problem := faults(stream) or (
-        "" if tally.complete else "a stage ended the run before the input's end"
-    ):
+    if problem := faults(stream) or ("" if tally.complete else "a stage ended the run before the input's end"):
         say(f"{stream.source}: {problem}")
     return 0 if stream.intact else 3
 

@@ -22,7 +22,7 @@ def texture(size: tuple[int, int], colour: Colour, contrast: float, grain: float
         cells = int(size[1] / scale) + 2, int(size[0] / scale) + 2
         noise = rng.normal(0, 1, (*cells, 1)) + rng.normal(0, 0.25, (*cells, 3))
         out += weight * contrast * cv2.resize(noise.astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
-    return np.asarray(out + np.float32(colour), np.float32)
+    return np.asarray(out + np.array(colour, np.float32), np.float32)
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,9 @@ class Scene(Sequence[Pixels]):
         """Each actor in view: its number from 1, its window, how much of each pixel it covers, and its colours."""
         for number, (actor, skin) in enumerate(zip(self.actors, self._skins, strict=True), 1):
             centre, half = np.multiply(actor.place(time), self.size[1]) - 0.5, len(skin) / 2
-            (left, top), (right, bottom) = (
-                np.clip(centre + way * half, 0, self.size).astype(int) for way in (-1, 1)
-            )
+            (left, top), (right, bottom) = (np.clip(centre + way * half, 0, self.size).astype(int) for way in (-1, 1))
             if left < right and top < bottom:
-                y, x = np.mgrid[top:bottom, left:right].astype(np.float32) - np.float32(
-                    centre[::-1, None, None]
-                )
+                y, x = (np.mgrid[top:bottom, left:right] - centre[::-1, None, None]).astype(np.float32)
                 angle = np.arctan2(y / actor.tall, x)
                 waves = 0.6 * np.sin(3 * angle + 2.5 * time + number) + 0.4 * np.sin(2 * angle - 3.5 * time)
                 reach = actor.radius * self.size[1] * (1 + actor.wobble * waves)
@@ -122,12 +118,7 @@ def demo_scene() -> Scene:
     actors = [
         Actor([(0, 0.2, 0.36), (8, 1.65, 0.5)], 0.11, (55, 65, 215), wobble=0.2),
         Actor([(0, 1.6, 0.3), (8, 0.15, 0.62)], 0.09, (215, 120, 40), wobble=0.15, tall=1.4),
-        Actor(
-            [(0.5, -0.15, 0.85), (3, 0.6, 0.8), (5, 0.6, 0.8), (8, 1.3, 0.86)],
-            0.08,
-            (40, 205, 235),
-            wobble=0.25,
-        ),
+        Actor([(0.5, -0.15, 0.85), (3, 0.6, 0.8), (5, 0.6, 0.8), (8, 1.3, 0.86)], 0.08, (40, 205, 235), wobble=0.25),
         Actor([(2, 1.45, -0.12), (4, 1.4, 0.2), (7.5, 1.5, 1.15)], 0.06, (70, 45, 55), wobble=0.2),
     ]
     return Scene(actors, seconds=8, size=(640, 360))

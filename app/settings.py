@@ -11,13 +11,7 @@ def _flag(panel: str, text: str, *names: str, default: str | bool = False, metav
     return typer.Option(*names, help=text, rich_help_panel=panel, show_default=default, metavar=metavar)
 
 
-OUT, TRACK, PAPERS, IN, COUNT = (
-    "Outputs",
-    "Tracking",
-    "The papers' methods",
-    "Input",
-    "Counting and your own stages",
-)
+OUT, TRACK, PAPERS, IN, COUNT = ("Outputs", "Tracking", "The papers' methods", "Input", "Counting and your own stages")
 
 
 @dataclass(frozen=True)
@@ -28,15 +22,13 @@ class Settings:
         list[Path] | None,
         _flag(
             OUT,
-            "Write .mp4 .mkv .mov .webm (annotated video), .jsonl (contour log), .csv, .txt (MOTChallenge) or .html (summary). Repeatable.",
+            "A video (.mp4 .mkv .mov .webm), log (.jsonl), table (.csv, MOT .txt) or summary (.html). Repeatable.",
             "--output",
             "-o",
             metavar="FILE",
         ),
     ] = None
-    masks: Annotated[
-        Path | None, _flag(OUT, "Write a 16-bit label image for each frame here.", metavar="DIR")
-    ] = None
+    masks: Annotated[Path | None, _flag(OUT, "Write a 16-bit label image for each frame here.", metavar="DIR")] = None
     overwrite: Annotated[bool | None, _flag(OUT, "Replace outputs that exist.")] = None
     segment_time: Annotated[str | None, _flag(OUT, "Start new files this often.", metavar="TIME")] = None
     preview: Annotated[bool | None, _flag(OUT, "Show the run on a page in the browser.")] = None
@@ -44,38 +36,26 @@ class Settings:
     style: Annotated[
         str | None,
         _flag(
-            OUT,
-            "Any of outline, fill, box, trail and label; or none.",
-            default="outline,trail,label",
-            metavar="LIST",
+            OUT, "Any of outline, fill, box, trail and label; or none.", default="outline,trail,label", metavar="LIST"
         ),
     ] = None
     codec: Annotated[
         Literal["h264", "hevc", "vp9"] | None, _flag(OUT, "The video's codec.", default="h264; vp9 in .webm")
     ] = None
-    quality: Annotated[
-        int | None, _flag(OUT, "The encoder's CRF. Lower is better.", default="23 for h264")
-    ] = None
+    quality: Annotated[int | None, _flag(OUT, "The encoder's CRF. Lower is better.", default="23 for h264")] = None
     audio: Annotated[bool | None, _flag(OUT, "Keep the audio.", default="audio")] = None
     profile: Annotated[bool | None, _flag(OUT, "Show the graph, and each stage's time.")] = None
     quiet: Annotated[bool | None, _flag(OUT, "Show no progress and no summary.")] = None
 
     sensitivity: Annotated[
-        float | None,
-        _flag(TRACK, "From 0.25 to 4. Higher finds fainter objects, and more false ones.", default="1"),
+        float | None, _flag(TRACK, "From 0.25 to 4. Higher finds fainter objects, and more false ones.", default="1")
     ] = None
     smallest: Annotated[
         float | None,
-        _flag(
-            TRACK,
-            "The least area of an object, in pixels.",
-            default="about 1/10000 of the picture",
-            metavar="AREA",
-        ),
+        _flag(TRACK, "The least area of an object, in pixels.", default="about 1/5000 of the picture", metavar="AREA"),
     ] = None
     remember: Annotated[
-        str | None,
-        _flag(TRACK, "How long an object that has stopped is kept.", default="120", metavar="TIME"),
+        str | None, _flag(TRACK, "How long an object that has stopped is kept.", default="120", metavar="TIME")
     ] = None
     watch: Annotated[
         list[str] | None,
@@ -85,12 +65,9 @@ class Settings:
             metavar="REGION",
         ),
     ] = None
-    ignore: Annotated[list[str] | None, _flag(TRACK, "Do not look there. Repeatable.", metavar="REGION")] = (
-        None
-    )
+    ignore: Annotated[list[str] | None, _flag(TRACK, "Do not look there. Repeatable.", metavar="REGION")] = None
     detail: Annotated[
-        float | None,
-        _flag(TRACK, "From 0.25 to 4. 2 gives finer outlines for four times the work.", default="1"),
+        float | None, _flag(TRACK, "From 0.25 to 4. 2 gives finer outlines for four times the work.", default="1")
     ] = None
     camera: Annotated[
         Literal["auto", "fixed", "moving"] | None, _flag(TRACK, "Whether the camera moves.", default="auto")
@@ -102,16 +79,14 @@ class Settings:
         _flag(PAPERS, "Both papers joined, Paragios and Deriche, or Brox et al.", default="fused"),
     ] = None
     law: Annotated[
-        Literal["laplacian", "gaussian"] | None,
-        _flag(PAPERS, "Of the difference mixture.", default="laplacian"),
+        Literal["laplacian", "gaussian"] | None, _flag(PAPERS, "Of the difference mixture.", default="laplacian")
     ] = None
     front: Annotated[
         Literal["hermes", "narrow-band", "fast-marching"] | None,
         _flag(PAPERS, "geodesic: the front algorithm.", default="hermes"),
     ] = None
     gamma: Annotated[
-        float | None,
-        _flag(PAPERS, "geodesic: 1 ends on the motion boundary, 0 on the picture's edges.", default="0"),
+        float | None, _flag(PAPERS, "geodesic: 1 ends on the motion boundary, 0 on the picture's edges.", default="0")
     ] = None
     features: Annotated[
         str | None, _flag(PAPERS, "regions: any of colour, texture and flow.", default="all", metavar="LIST")
@@ -123,8 +98,7 @@ class Settings:
     start: Annotated[str | None, _flag(IN, "Begin here: seconds or h:mm:ss.", metavar="TIME")] = None
     end: Annotated[str | None, _flag(IN, "Stop here.", metavar="TIME")] = None
     fps: Annotated[
-        float | None,
-        _flag(IN, "The rate of images, or the rate to ask a camera for.", default="25 for images"),
+        float | None, _flag(IN, "The rate of images, or the rate to ask a camera for.", default="25 for images")
     ] = None
     size: Annotated[str | None, _flag(IN, "The size to ask a camera for.", metavar="WxH")] = None
     timeout: Annotated[
@@ -142,9 +116,9 @@ class Settings:
         list[str] | None,
         _flag(COUNT, 'Count entries, exits and time inside: "NAME=x,y x,y x,y". Repeatable.', metavar="ZONE"),
     ] = None
-    line: Annotated[
-        list[str] | None, _flag(COUNT, 'Count crossings: "NAME=x,y x,y". Repeatable.', metavar="LINE")
-    ] = None
+    line: Annotated[list[str] | None, _flag(COUNT, 'Count crossings: "NAME=x,y x,y". Repeatable.', metavar="LINE")] = (
+        None
+    )
     stage: Annotated[
         list[str] | None,
         _flag(COUNT, "Run a stage after tracking, before counting. Repeatable.", metavar="FILE.py:NAME"),

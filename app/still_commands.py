@@ -1,5 +1,6 @@
 """The files that `segment` and `flow` read and write."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ FLO_TAG = b"PIEH"
 TINT = 0.3
 
 
-def _check(outputs: list[tuple[Path, tuple[str, ...]]], inputs: list[Path], overwrite: bool) -> None:
+def _check(outputs: Sequence[tuple[Path, tuple[str, ...]]], inputs: list[Path], overwrite: bool) -> None:
     require(bool(outputs), "there is nothing to write: name an output")
     for path, suffixes in outputs:
         if path.suffix.lower() not in suffixes:
@@ -35,9 +36,7 @@ def _write(contents: dict[Path, Bytes | bytes]) -> None:
     replacement = Replacement(*contents)
     try:
         for path, content in contents.items():
-            path.write_bytes(
-                content if isinstance(content, bytes) else cv2.imencode(path.suffix, content)[1].tobytes()
-            )
+            path.write_bytes(content if isinstance(content, bytes) else cv2.imencode(path.suffix, content)[1].tobytes())
     except BaseException:
         replacement.undo()
         raise
@@ -76,6 +75,4 @@ def flow(first: Path, second: Path, outputs: list[Path], overwrite: bool) -> Non
     flo = FLO_TAG + np.array(vectors.shape[1::-1], "<i4").tobytes() + vectors.astype("<f4").tobytes()
     planes = np.ascontiguousarray(vectors.transpose(2, 0, 1))
     fastest = max(float(np.percentile(np.hypot(*planes), 99)), 0.5)
-    _write(
-        {path: flo if path.suffix.lower() == ".flo" else flow_picture(planes, fastest) for path in outputs}
-    )
+    _write({path: flo if path.suffix.lower() == ".flo" else flow_picture(planes, fastest) for path in outputs})

@@ -31,11 +31,7 @@ def save(name, panels):
 
 
 def stripes(angle, period=5):
-    return (
-        128
-        + 60 * np.sin(2 * np.pi * (X * np.cos(angle) + Y * np.sin(angle)) / period)
-        + rng.normal(0, 12, X.shape)
-    )
+    return 128 + 60 * np.sin(2 * np.pi * (X * np.cos(angle) + Y * np.sin(angle)) / period) + rng.normal(0, 12, X.shape)
 
 
 # Paragios and Deriche, Fig. 3: Hermes moves the most curved part first, so a lower stall shows a later stage.
@@ -59,9 +55,7 @@ for _ in range(4):
     panels.append(panel(image, *(phi > 0 for phi in phis)))
     for _ in range(2):
         regions = [(phi, np.s_[:, :]) for phi in phis]
-        phis = coupled_step(
-            regions, codes_of(image[None]), np.ones(1, np.float32), 1.0, np.zeros_like(phis[0])
-        )
+        phis = coupled_step(regions, codes_of(image[None]), np.ones(1, np.float32), 1.0, np.zeros_like(phis[0]))
 save("brox-2-overlap", panels)
 
 # Fig. 3: unsmoothed noise that differs in mean, or only in deviation; and the start.
@@ -74,15 +68,8 @@ for outer, inner in ((113, 25), (142, 25)), ((128, 25), (128, 50)):
 save("brox-3-noise", [*panels, panel(255 * start)])
 
 # Fig. 1, 4 and 11: textures that differ in orientation; in scale, with one scale and with two; and four of them.
-turned, scaled = (
-    np.where(BLOB, stripes(0.5), other).clip(0, 255) for other in (stripes(2), stripes(0.5, 16))
-)
-four = np.choose((8 * np.sin(Y / 20) < X) + 2 * (Y > 10), [stripes(k * np.pi / 4) for k in range(4)]).clip(
-    0, 255
-)
+turned, scaled = (np.where(BLOB, stripes(0.5), other).clip(0, 255) for other in (stripes(2), stripes(0.5, 16)))
+four = np.choose((8 * np.sin(Y / 20) < X) + 2 * (Y > 10), [stripes(k * np.pi / 4) for k in range(4)]).clip(0, 255)
 labels = segment(four, 4)
-panels = [
-    panel(turned, segment(turned)),
-    *(panel(scaled, segment(scaled, scales=scales)) for scales in (1, 2)),
-]
+panels = [panel(turned, segment(turned)), *(panel(scaled, segment(scaled, scales=scales)) for scales in (1, 2))]
 save("brox-4-textures", [*panels, panel(four, labels & 1, labels & 2)])

@@ -51,8 +51,7 @@ def displacement(affine: Affine, shape: tuple[int, ...]) -> float:
 def likeness(luma: Bytes, other: Bytes) -> float:
     """The correlation of two pictures' coarse layouts."""
     a, b = (
-        cv2.resize(picture, (16, 12), interpolation=cv2.INTER_AREA).ravel().astype(f32)
-        for picture in (luma, other)
+        cv2.resize(picture, (16, 12), interpolation=cv2.INTER_AREA).ravel().astype(f32) for picture in (luma, other)
     )
     a, b = a - a.mean(), b - b.mean()
     return float((a @ b + a.size) / np.sqrt((a @ a + a.size) * (b @ b + b.size)))
@@ -97,9 +96,7 @@ class Landmarks:
         x = y = np.zeros(0, int)
         if cell_height and cell_width:
             cells = strength[rim : rim + CELLS * cell_height, rim : rim + CELLS * cell_width]
-            cells = (
-                cells.reshape(CELLS, cell_height, CELLS, cell_width).swapaxes(1, 2).reshape(CELLS, CELLS, -1)
-            )
+            cells = cells.reshape(CELLS, cell_height, CELLS, cell_width).swapaxes(1, 2).reshape(CELLS, CELLS, -1)
             row, column = np.nonzero(cells.max(2) > WEAKEST)
             y, x = np.divmod(cells.argmax(2)[row, column], cell_width)
             x, y = x + rim + column * cell_width, y + rim + row * cell_height
@@ -107,9 +104,7 @@ class Landmarks:
         width, offsets = luma.shape[1], np.arange(-RADIUS, RADIUS + 1)
         self._pixels = (y * width + x)[:, None] + (offsets[:, None] * width + offsets).ravel()
         flat = luma.ravel().astype(f32)
-        patches = (
-            flat[self._pixels] - flat[self._pixels].mean(1, keepdims=True) if len(x) else flat[self._pixels]
-        )
+        patches = flat[self._pixels] - flat[self._pixels].mean(1, keepdims=True) if len(x) else flat[self._pixels]
         slopes = [(flat[self._pixels + step] - flat[self._pixels - step]) / 2 for step in (1, width)]
         # Least squares for shift, gain and offset is one fixed matrix for each patch.
         solver = np.linalg.pinv(np.stack([*slopes, patches, np.ones_like(patches)], 2))
@@ -137,9 +132,7 @@ class Landmarks:
             return None
         # Traffic or waves can agree on a motion too. The camera's must also explain the picture better.
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        back = cv2.warpAffine(
-            view, fit.affine * [1, 1, 0.5], view.shape[::-1], None, flags, cv2.BORDER_REPLICATE
-        )
+        back = cv2.warpAffine(view, fit.affine * [1, 1, 0.5], view.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
         moved, unmoved = (cv2.mean(np.minimum(cv2.absdiff(v, self.view), OUTLIER))[0] for v in (back, view))
         needed = BETTER if guess is IDENTITY else STILL_BETTER
         distance = displacement(fit.affine, luma.shape)

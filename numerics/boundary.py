@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from isoline.numerics.compiled import Floats, f32
+from isoline.numerics.compiled import HALF, ONE, Floats, f32
 
 # From a pixel to the centres of the 3 x 3 windows on its two sides, at 0, 45, 90 and 135 degrees.
 _SIDES = (2, 0), (2, 2), (0, 2), (-2, 2)
@@ -27,7 +27,7 @@ def boundary_probability(mobile: Floats) -> Floats:
     for x, y in _SIDES:
         one, other = (leaning[2 + way * y :, 2 + way * x :][:height, :width] for way in (1, -1))
         np.minimum(agreement, one * other, out=agreement)
-    return (1 - agreement) / 2
+    return (ONE - agreement) * HALF
 
 
 def stopping(strength: Floats, sigma: float) -> Floats:

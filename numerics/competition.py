@@ -7,19 +7,21 @@ from isoline.numerics.levelset import LIMIT, distance_outside, evolve
 from isoline.numerics.parzen import histograms, look_up, parzen_energy
 from isoline.numerics.template import COLOUR, PHI, SHAPE, overlap
 
-COLOUR_WEIGHT, MOST_COLOUR = f32(0.4), f32(2.0)  # of the Parzen log-ratio, and its limit in nats
-SHAPE_WEIGHT = f32(1.0)  # nats for a pixel surely inside the remembered shape
-STRAY_COST = f32(0.1)  # nats for each pixel of distance from the predicted shape
+# Against the background, in nats. The channels are far from independent, so their log-ratio counts for less.
+COLOUR_WEIGHT, MOST_COLOUR = f32(0.4), f32(2.0)
+SHAPE_WEIGHT = f32(1.0)  # for a pixel surely inside the remembered shape
+STRAY_COST = f32(0.1)  # for each pixel of distance from the predicted shape
+HINTED_EVIDENCE = f32(-0.7), f32(0.7)  # its limits: an object that the user pointed out may be in the reference
+# The same against other objects, where the evidence says nothing; and for matching the remembered colour there.
 RIVAL_COLOUR, RIVAL_SHAPE, RIVAL_STRAY, RIVAL_MATCH = f32(0.7), f32(2.2), f32(0.7), f32(2.0)
-MATCH_LEVELS = f32(30.0)
+MATCH_LEVELS = f32(30.0)  # the difference in colour that is no match at all
+
 SMOOTHNESS = f32(1.5)  # alpha: nats for each pixel of outline where there is no edge
-EDGE_LEVELS = f32(30.0)  # the slope, over two pixels, that halves it
+EDGE_LEVELS = f32(30.0)  # the slope that halves it
+STRONGEST_RETREAT = f32(-8)
 STEPS, STEP_TIME = 6, f32(3.0)
+# The descent starts from these shares of the predicted level set and of the force, which saves most of its steps.
 CARRIED, HEAD_START = f32(0.2), f32(0.5)
-HINTED_EVIDENCE = (
-    f32(-0.7),
-    f32(0.7),
-)  # nats: an object that the user pointed out may be part of the reference
 NO_CLAIM = f32(-1e4)
 
 
@@ -38,9 +40,7 @@ def window_of(images: Bytes, left: int, top: int, width: int, height: int) -> By
 
 
 @kernel
-def reserve(
-    template: Floats, left: int, top: int, reach: float, owners: Ints, label: int, bids: Floats
-) -> Floats:
+def reserve(template: Floats, left: int, top: int, reach: float, owners: Ints, label: int, bids: Floats) -> Floats:
     """Start the level set from the whole remembered shape, and mark what is within reach of it in `owners`.
 
     Clears its window of `bids`, and returns each pixel's distance from that shape.
@@ -92,10 +92,7 @@ def claim(
         far, weight, odds = distance[y, first_x:], outside[y, first_x:], evidence[y + top, first_x + left :]
         for x in range(last_x - first_x):
             weight[x] = ONE if (odds[x] < ZERO) & (far[x] > ONE) else ZERO
-    features, colours = (
-        window_of(codes, left, top, width, height),
-        window_of(planes, left, top, width, height),
-    )
+    features, colours = (window_of(codes, left, top, width, height), window_of(planes, left, top, width, height))
     own = look_up(features, parzen_energy(counts))
     around = look_up(features, parzen_energy(histograms(features, outside)))
     for y in range(first_y, last_y):
@@ -137,7 +134,7 @@ def _forces(claims: Floats, left: int, top: int, planes: Bytes, bids: Floats) ->
     for y in range(height):
         force, stiffness, below = out[0, y], out[1, y], min(y + 1, height - 1)
         for x in range(width):
-            force[x] = max(claims[0, y, x], f32(-8))
+            force[x] = max(claims[0, y, x], STRONGEST_RETREAT)
         for x in range(width - 1):
             here = f32(colours[0, y, x])
             slope = abs(f32(colours[0, y, x + 1]) - here) + abs(f32(colours[0, below, x]) - here)
@@ -148,7 +145,7 @@ def _forces(claims: Floats, left: int, top: int, planes: Bytes, bids: Floats) ->
             offers, pushes = claims[1, y, first_x:], force[first_x:]
             for x in range(last_x - first_x):
                 lead = offers[x] - (second[x] if offers[x] >= best[x] else best[x])
-                pushes[x] = max(min(pushes[x], lead), f32(-8))
+                pushes[x] = max(min(pushes[x], lead), STRONGEST_RETREAT)
     return out
 
 
@@ -166,9 +163,7 @@ def settle(template: Floats, left: int, top: int, claims: Floats, bids: Floats, 
     pushes = _forces(claims, left, top, planes, bids)
     for y in range(template.shape[1]):
         for x in range(template.shape[2]):
-            template[PHI, y, x] = clamp(
-                CARRIED * template[PHI, y, x] + HEAD_START * pushes[0, y, x], -LIMIT, LIMIT
-            )
+            template[PHI, y, x] = clamp(CARRIED * template[PHI, y, x] + HEAD_START * pushes[0, y, x], -LIMIT, LIMIT)
     phi = evolve(template[PHI], pushes[0], pushes[1], STEP_TIME, STEPS, False)
     for y in range(phi.shape[0]):
         for x in range(phi.shape[1]):

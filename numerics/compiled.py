@@ -34,9 +34,7 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A small function that only kernels call, and that makes no array. It is inlined, and counts no references."""
-    return cast(
-        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)(function)
-    )
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)(function))
 
 
 @helper

@@ -33,5 +33,7 @@ def coupled_step(
         part = np.ascontiguousarray(codes[:, *window])
         own = look_up(part, parzen_energy(histograms(part, heaviside(phi))) * weights[:, None])
         force = look_up(part, background) * (free[window] / outside) - own + prior[window]
-        moved.append(evolve(phi, force, np.full_like(phi, alpha), f32(EVOLVE_TIME), EVOLVE_STEPS, True))
+        moved.append(
+            evolve(phi, np.asarray(force, f32), np.full_like(phi, alpha), f32(EVOLVE_TIME), EVOLVE_STEPS, True)
+        )
     return moved

@@ -52,9 +52,7 @@ def texture_channels(colours: Floats) -> Floats:
 
 def stretched(channels: Floats, least_range: float) -> Floats:
     """Each channel spread over 0-255, though never magnified as if its range were under `least_range`."""
-    low, high = np.percentile(channels[:, ::3, ::3], [TAIL, 100 - TAIL], axis=(1, 2)).astype(f32)[
-        ..., None, None
-    ]
+    low, high = np.percentile(channels[:, ::3, ::3], [TAIL, 100 - TAIL], axis=(1, 2)).astype(f32)[..., None, None]
     return np.asarray(
         (channels - (low + high) / 2) * (255 / np.maximum(high - low, f32(least_range))) + f32(127.5), f32
     )

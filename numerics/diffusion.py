@@ -18,11 +18,7 @@ def _squared_gradient(channels: Floats) -> Floats:
     for y in range(height):
         out = total[y]
         for c in range(count):
-            row, above, below = (
-                channels[c, y],
-                channels[c, max(y - 1, 0)],
-                channels[c, min(y + 1, height - 1)],
-            )
+            row, above, below = (channels[c, y], channels[c, max(y - 1, 0)], channels[c, min(y + 1, height - 1)])
             for x in range(width):
                 up, down = row[x] - above[x], below[x] - row[x]
                 out[x] += HALF * (up * up + down * down)
@@ -119,9 +115,7 @@ def aos_step(channels: Floats, conductance: Floats, time: float) -> Floats:
     return out
 
 
-def diffuse(
-    channels: Floats, time: float, *, power: float = 1.0, steps: int = 1, epsilon: float = EPSILON
-) -> Floats:
+def diffuse(channels: Floats, time: float, *, power: float = 1.0, steps: int = 1, epsilon: float = EPSILON) -> Floats:
     """Smooth all channels together, so that an edge in one is kept in all (Eq. 17 with Eq. 19).
 
     `power` 1 is total variation flow; above 1, edges sharpen. `time` is split into `steps` equal steps.

@@ -13,9 +13,7 @@ COLOUR_UNIT, EVIDENCE_UNIT = f32(10.0), f32(10.0)  # grey levels, and nats, that
 
 
 @kernel
-def smooth_window(
-    planes: Bytes, evidence: Floats, left: int, top: int, right: int, bottom: int, out: Floats
-) -> None:
+def smooth_window(planes: Bytes, evidence: Floats, left: int, top: int, right: int, bottom: int, out: Floats) -> None:
     """One AOS step on a window of the evidence, whose edges are those it has jointly with Y, U and V.
 
     After a single step only the evidence is read, so the other channels need not be solved.
@@ -53,9 +51,7 @@ def quantise(planes: Bytes, flow: Floats) -> Bytes:
         for c in range(2):
             vectors = flow[c, y // 2]
             for x in range(len(half)):
-                half[x] = (
-                    np.int32(clamp(vectors[x] * FLOW_GAIN + f32(BINS // 2), HALF, f32(BINS) - ONE)) * 257
-                )
+                half[x] = np.int32(clamp(vectors[x] * FLOW_GAIN + f32(BINS // 2), HALF, f32(BINS) - ONE)) * 257
             for x in range(width):
                 codes[c + 3, y, x] = doubled[x]
     return codes

@@ -52,11 +52,7 @@ def pull_back(images: Floats, flow: Floats) -> Floats:
     count, rows, columns = images.shape
     _, height, width = flow.shape
     out = np.empty((count, height, width), np.float32)
-    places, across, down = (
-        np.empty(width, np.uint32),
-        np.empty(width, np.float32),
-        np.empty(width, np.float32),
-    )
+    places, across, down = (np.empty(width, np.uint32), np.empty(width, np.float32), np.empty(width, np.float32))
     right, below = np.uint32(min(1, columns - 1)), np.uint32(columns * min(1, rows - 1))
     last_x, last_y = np.int32(max(columns - 2, 0)), np.int32(max(rows - 2, 0))
     for y in range(height):
@@ -71,9 +67,7 @@ def pull_back(images: Floats, flow: Floats) -> Floats:
             for x in range(width):
                 place = places[x]
                 upper = image[place] + across[x] * (image[place + right] - image[place])
-                lower = image[place + below] + across[x] * (
-                    image[place + below + right] - image[place + below]
-                )
+                lower = image[place + below] + across[x] * (image[place + below + right] - image[place + below])
                 out[c, y, x] = upper + down[x] * (lower - upper)
     return out
 
@@ -92,9 +86,7 @@ def halved(images: Floats) -> Floats:
                 line[x + 1] = first[x] + three * (second[x] + third[x]) + fourth[x]
             line[0], line[width + 1], line[width + 2] = line[1], line[width], line[width]
             for x in range(out.shape[2]):
-                out[c, y, x] = (
-                    line[2 * x] + three * (line[2 * x + 1] + line[2 * x + 2]) + line[2 * x + 3]
-                ) / f32(64)
+                out[c, y, x] = (line[2 * x] + three * (line[2 * x + 1] + line[2 * x + 2]) + line[2 * x + 3]) / f32(64)
     return out
 
 
@@ -111,10 +103,7 @@ def _doubled(flow: Floats, height: int, width: int) -> Floats:
                 line[x + 1] = (three * near[x] + far[x]) / f32(8)
             line[0], line[columns + 1] = line[1], line[columns]
             for x in range(columns):
-                wide[2 * x], wide[2 * x + 1] = (
-                    three * line[x + 1] + line[x],
-                    three * line[x + 1] + line[x + 2],
-                )
+                wide[2 * x], wide[2 * x + 1] = (three * line[x + 1] + line[x], three * line[x + 1] + line[x + 2])
             for x in range(width):
                 out[c, y, x] = wide[x]
     return out

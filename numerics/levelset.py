@@ -10,9 +10,7 @@ FLATNESS = f32(0.25)  # added to |grad phi|^2, so that the curvature is defined 
 
 
 @kernel
-def evolve(
-    phi: Floats, force: Floats, stiffness: Floats, time: np.float32, steps: int, banded: bool
-) -> Floats:
+def evolve(phi: Floats, force: Floats, stiffness: Floats, time: np.float32, steps: int, banded: bool) -> Floats:
     """Descend d phi / dt = H'(phi) (force + div(stiffness grad phi / |grad phi|)) for `steps` steps of `time`.
 
     All arrays are height x width, with a one-pixel rim that only mirrors its neighbours. `force` is the

@@ -85,7 +85,5 @@ def relight(model: Floats, planes: Bytes, occupied: Bytes) -> None:
         counts = np.bincount(levels[free])
         known = np.flatnonzero(counts)
         if len(known):
-            was, now = (
-                np.bincount(levels[free], values[free])[known] / counts[known] for values in (mean, plane)
-            )
+            was, now = (np.bincount(levels[free], values[free])[known] / counts[known] for values in (mean, plane))
             mean[:] = np.where(free, plane, np.interp(mean, was, now))

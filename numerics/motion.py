@@ -32,9 +32,7 @@ def _terms(height: int, width: int) -> Floats:
 
 def outness(height: int, width: int) -> Floats:
     """How far out each pixel is: 0 in the middle, 1 on the border."""
-    return np.asarray(
-        np.maximum(*np.ix_(*(abs(np.linspace(-1, 1, side, dtype=f32)) for side in (height, width)))), f32
-    )
+    return np.asarray(np.maximum(*np.ix_(*(abs(np.linspace(-1, 1, side, dtype=f32)) for side in (height, width)))), f32)
 
 
 def camera_flow(flow: Floats) -> Floats:
@@ -45,9 +43,7 @@ def camera_flow(flow: Floats) -> Floats:
     prior = 0.3 + outness(*flow.shape[1:])[sparse].ravel() ** 2  # people film their subject in the middle
     residuals = np.hypot(*(vectors - np.median(vectors, 0)).T)
     for turn in range(FIT_ROUNDS):
-        used = rows[
-            :, : 3 if turn < FIT_ROUNDS // 2 else 6
-        ]  # affine first: a quadratic would bend to the object
+        used = rows[:, : 3 if turn < FIT_ROUNDS // 2 else 6]  # affine first: a quadratic would bend to the object
         weighted = used.T * (prior / (1 + (residuals / (np.median(residuals) + 0.05)) ** 2) ** 2)
         solution = np.linalg.solve(weighted @ used + 1e-6 * np.eye(used.shape[1]), weighted @ vectors)
         residuals = np.hypot(*(vectors - used @ solution).T)
@@ -57,10 +53,7 @@ def camera_flow(flow: Floats) -> Floats:
 def advantage(picture: Floats, other: Floats, flow: Floats, expected: Floats) -> Floats:
     """From 0 to 1, how much better a pixel's flow explains it than the camera's. In flat areas, flow is a guess."""
     return np.asarray(
-        ((mismatch(picture, other, expected) - mismatch(picture, other, flow)) / f32(CLEARLY_BETTER)).clip(
-            0, 1
-        ),
-        f32,
+        ((mismatch(picture, other, expected) - mismatch(picture, other, flow)) / f32(CLEARLY_BETTER)).clip(0, 1), f32
     )
 
 
@@ -97,6 +90,4 @@ class ColourVote:
         for _ in range(3):
             densities = np.moveaxis(densities @ self._parzen, 3, 1)
         own, around = (d.ravel() / d.sum() + 2e-4 for d in densities)
-        return np.asarray(
-            np.log(odds) + np.log(own / around).clip(-COLOUR_LIMIT, COLOUR_LIMIT).astype(f32)[codes], f32
-        )
+        return np.asarray(np.log(odds) + np.log(own / around).clip(-COLOUR_LIMIT, COLOUR_LIMIT).astype(f32)[codes], f32)

@@ -53,9 +53,7 @@ def gaussian_energy(counts: Floats) -> Floats:
     levels, shares = np.arange(BINS), counts / (counts.sum(1, keepdims=True) + 1e-9)
     squares = (levels - (shares * levels).sum(1, keepdims=True)) ** 2
     variance = np.maximum((shares * squares).sum(1, keepdims=True), 1)
-    return np.asarray(
-        -np.log(np.exp(-squares / (2 * variance)) / np.sqrt(2 * np.pi * variance) + UNSEEN), f32
-    )
+    return np.asarray(-np.log(np.exp(-squares / (2 * variance)) / np.sqrt(2 * np.pi * variance) + UNSEEN), f32)
 
 
 @kernel

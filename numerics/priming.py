@@ -28,9 +28,7 @@ def _distance(first: Bytes, second: Bytes) -> Bytes:
 
 
 def _edges(planes: Bytes) -> Bytes:
-    spans = np.array(
-        [cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for plane in planes]
-    )
+    spans = np.array([cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for plane in planes])
     return np.asarray(cv2.add(spans[0], cv2.add(spans[1], spans[2])), np.uint8)
 
 
@@ -51,12 +49,14 @@ def _remove_sitters(reference: Bytes, samples: Bytes) -> None:
         differs = np.asarray(cv2.morphologyEx(differs, cv2.MORPH_CLOSE, square, iterations=2), np.uint8)
         count, labels, stats, _ = cv2.connectedComponentsWithStats(differs)
         seam = np.flatnonzero(differs > cv2.erode(differs, square, iterations=2))
-        ours, theirs = (
-            np.bincount(labels.ravel()[seam], e.ravel()[seam], count) for e in (edges, _edges(sample))
-        )
+        ours, theirs = (np.bincount(labels.ravel()[seam], e.ravel()[seam], count) for e in (edges, _edges(sample)))
         better = (theirs < SEAM_RATIO * ours) & (stats[:, cv2.CC_STAT_AREA] >= SMALLEST_PATCH)
         if better.any():
-            np.copyto(reference, sample, where=cv2.dilate(better[labels].view(np.uint8), square).view(bool))
+            np.copyto(
+                reference,
+                sample,
+                where=cv2.dilate(better.take(np.asarray(labels, np.int32)).view(np.uint8), square).view(bool),
+            )
             edges = _edges(reference)
 
 

@@ -23,10 +23,7 @@ SHADOW_COST = f32(1.7)  # nats for explaining a change of brightness as a shadow
 DEEPEST_SHADOW, BRIGHTEST_GLOW = f32(0.5), f32(0.1)  # shares of the reference's brightness
 SHADOW_SLOPE = f32(15.0)  # nats for each share past those
 SHADOW_TINT = f32(2.0)  # chroma levels that a full shadow may add, as skylight is blue
-MOST_SHOWING, MOST_HIDING = (
-    f32(3.0),
-    f32(4.0),
-)  # nats for a shadow if texture shows through, and against if not
+MOST_SHOWING, MOST_HIDING = (f32(3.0), f32(4.0))  # nats for a shadow if texture shows through, and against if not
 
 THRESHOLD = f32(3.8)  # nats of misfit at which an object is as likely as the background
 MOST_FOR, MOST_AGAINST = f32(5.0), f32(4.0)  # nats: no one pixel may outvote a neighbourhood
@@ -44,9 +41,7 @@ def _relit(model: Floats, gain: Floats, y: int, out: Floats) -> None:
     above, below, share = gain[int(place)], gain[min(int(place) + 1, len(gain) - 1)], f32(place - int(place))
     levels = model[0, y]
     for x in range(len(levels)):
-        out[x] = min(
-            BLACK + (levels[x] - BLACK) * (above[x] + share * (below[x] - above[x])), max(WHITE, levels[x])
-        )
+        out[x] = min(BLACK + (levels[x] - BLACK) * (above[x] + share * (below[x] - above[x])), max(WHITE, levels[x]))
 
 
 @helper
@@ -78,13 +73,7 @@ def _store(deviations: Floats, out: Bytes) -> None:
 
 @kernel
 def compare(
-    planes: Bytes,
-    model: Floats,
-    gain: Floats,
-    tint: Floats,
-    doubt: Floats,
-    noise: np.float32,
-    keenness: np.float32,
+    planes: Bytes, model: Floats, gain: Floats, tint: Floats, doubt: Floats, noise: np.float32, keenness: np.float32
 ) -> tuple[Floats, Bytes]:
     """The log-odds that each pixel shows an object, and the 3 deviations behind them.
 
@@ -136,19 +125,14 @@ def compare(
         for x in range(width):
             per_texture[x] = TEXTURE_WEIGHT / (TEXTURE_FLOOR + model[5, y, x] + cost[x] + HALF * bled[x])
             cost[x] = max(luma[x] - bled[x], ZERO) / (LUMA_FLOOR + model[3, y, x] + cost[x])
-        misfits = 0
+        misfits = np.int32(0)
         for x in range(width):
-            out[x] = (
-                keenness * (cost[x] + tinted[x] / usual_chroma[x] + rough[x] * per_texture[x]) - THRESHOLD
-            )
+            out[x] = keenness * (cost[x] + tinted[x] / usual_chroma[x] + rough[x] * per_texture[x]) - THRESHOLD
             misfits += np.int32(out[x] > ZERO)
         if misfits:
             for x in range(width):
                 share = ratio[x] = change[x] / max(lit[x] - BLACK, ONE)
-                left, right = (
-                    row[CHANGE, x] - share * row[LIT, x],
-                    row[CHANGE, x + 2] - share * row[LIT, x + 2],
-                )
+                left, right = (row[CHANGE, x] - share * row[LIT, x], row[CHANGE, x + 2] - share * row[LIT, x + 2])
                 above, below = (
                     up[CHANGE, x + 1] - share * up[LIT, x + 1],
                     down[CHANGE, x + 1] - share * down[LIT, x + 1],
@@ -165,15 +149,11 @@ def compare(
                 dimmed = ONE + ratio[x]
                 u = f32(planes[1, y, x]) - GREY - dimmed * (model[1, y, x] + tint_u)
                 v = f32(planes[2, y, x]) - GREY - dimmed * (model[2, y, x] + tint_v)
-                tinted[x] = min(abs(u) + abs(v), tinted[x]) / (
-                    usual_chroma[x] + SHADOW_TINT * min(abs(ratio[x]), ONE)
-                )
+                tinted[x] = min(abs(u) + abs(v), tinted[x]) / (usual_chroma[x] + SHADOW_TINT * min(abs(ratio[x]), ONE))
             for x in range(width):
                 beyond = max(ZERO, max(-DEEPEST_SHADOW - ratio[x], ratio[x] - BRIGHTEST_GLOW))
                 shaded = (
-                    SHADOW_COST
-                    + cost[x]
-                    + keenness * (SHADOW_SLOPE * beyond + rough[x] * per_texture[x] + tinted[x])
+                    SHADOW_COST + cost[x] + keenness * (SHADOW_SLOPE * beyond + rough[x] * per_texture[x] + tinted[x])
                 )
                 out[x] = min(out[x], shaded - THRESHOLD) if out[x] > ZERO else out[x]
         for x in range(width):

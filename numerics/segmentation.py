@@ -7,15 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isoline.numerics.compiled import Bytes, Floats, f32
-from isoline.numerics.cues import (
-    Space,
-    check_cues,
-    codes_of,
-    colour_channels,
-    smoothed,
-    stretched,
-    texture_channels,
-)
+from isoline.numerics.cues import Space, check_cues, codes_of, colour_channels, smoothed, stretched, texture_channels
 from isoline.numerics.flow import halved, resized
 from isoline.numerics.levelset import LIMIT, evolve
 from isoline.numerics.motion import outness
@@ -32,7 +24,7 @@ LEAST_RANGE = 20.0  # grey levels: a channel that varies less holds only noise
 ALPHA = 2.0  # nats for each pixel of boundary and each channel; the paper gives none
 SOFT = 0.3  # of alpha, at first: a stiff boundary would freeze before the densities differ
 BORDER_PRIOR = 1.0  # nats for each channel against the border being the object, at first
-ROUNDS, REFINE_ROUNDS = 15, 12  # of estimating densities and then evolving
+ROUNDS, REFINE_ROUNDS = 15, 3  # of estimating densities and then evolving
 EVOLVE_STEPS, EVOLVE_TIME = 8, 2.0
 STRIPES = (9, 0), (9, 1), (3, 0), (3, 1), (2, 0), (5, 1)  # how many, and along which axis they alternate
 BOXES = 0.4, 0.7  # sides of centred boxes, as shares of the picture's
@@ -121,7 +113,7 @@ def _search(codes: Bytes, sets: int) -> list[Floats]:
 def _scales(bgr: Bytes, cues: Collection[str], space: Space, scales: int | None) -> list[Bytes]:
     """Feature codes from fine to coarse. Each scale has the finer one's channels, and its own texture (4)."""
     colours = colour_channels(bgr, space)
-    channels, result = colours if "colour" in cues else colours[:0], []
+    channels, result = colours if "colour" in cues else colours[:0], list[Bytes]()
     while True:
         if "texture" in cues and len(result) < (scales or TEXTURE_SCALES):
             channels = np.concatenate([channels, texture_channels(colours) * f32(TEXTURE_GAIN)])
@@ -138,10 +130,7 @@ def _given(start: NDArray[np.generic], codes: Bytes, sets: int) -> list[Floats]:
         cv2.resize((labels >> which & 1).astype(f32), codes.shape[:0:-1], interpolation=cv2.INTER_AREA)
         for which in range(sets)
     ]
-    phis = [
-        level_set(part > part.max() / 2) if part.any() else _stripes(part.shape, *STRIPES[0])
-        for part in covered
-    ]
+    phis = [level_set(part > part.max() / 2) if part.any() else _stripes(part.shape, *STRIPES[0]) for part in covered]
     for model, share in ((gaussian_energy, SOFT), (parzen_energy, 1)):
         phis, _ = descend(codes, phis, model, ROUNDS, share * ALPHA * len(codes))
     return phis
@@ -166,15 +155,9 @@ def segment(
     if min(height, width) < 4:
         raise ValueError(f"{width}x{height} pixels are too few to segment")
     if start is not None and start.shape != (height, width):
-        raise ValueError(
-            f"the start is {'x'.join(map(str, start.shape[::-1]))}, and the image {width}x{height}"
-        )
-    if start is not None and (
-        start.min() == start.max() or (regions == 4 and not 0 <= start.min() <= start.max() < 4)
-    ):
-        raise ValueError(
-            "the start must mark some pixels and not others, with labels from 0 to 3 for four regions"
-        )
+        raise ValueError(f"the start is {'x'.join(map(str, start.shape[::-1]))}, and the image {width}x{height}")
+    if start is not None and (start.min() == start.max() or (regions == 4 and not 0 <= start.min() <= start.max() < 4)):
+        raise ValueError("the start must mark some pixels and not others, with labels from 0 to 3 for four regions")
     if (shrink := (MOST_PIXELS / (height * width)) ** 0.5) < 1:
         size = max(4, round(width * shrink)), max(4, round(height * shrink))
         bgr = np.asarray(cv2.resize(bgr, size, interpolation=cv2.INTER_AREA), np.uint8)
@@ -182,5 +165,6 @@ def segment(
     phis = _search(coarsest, regions // 2) if start is None else _given(start, coarsest, regions // 2)
     for codes in reversed(finer):
         phis = list(resized(np.array(phis), codes.shape[:0:-1]))
-        phis, _ = descend(codes, phis, parzen_energy, REFINE_ROUNDS, ALPHA * len(codes))
+        for share in (SOFT, 1):
+            phis, _ = descend(codes, phis, parzen_energy, REFINE_ROUNDS, share * ALPHA * len(codes))
     return labels_of(list(resized(np.array(phis), (width, height))))

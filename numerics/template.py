@@ -52,9 +52,7 @@ def locate(
     for y in range(0, height, stride):
         for x in range((y // stride * 3) % stride, width, stride):
             at_x, at_y = left + x + first_x + PAD, top + y + first_y + PAD
-            if template[SHAPE, y, x] < HALF or not (
-                0 <= at_x <= pitch - SEARCH and 0 <= at_y <= len(packed) - SEARCH
-            ):
+            if template[SHAPE, y, x] < HALF or not (0 <= at_x <= pitch - SEARCH and 0 <= at_y <= len(packed) - SEARCH):
                 continue
             points += 1
             luma, u, v = np.int32(template[2, y, x]), np.int32(template[3, y, x]), np.int32(template[4, y, x])
@@ -157,8 +155,8 @@ def remember(
         if end:
             low_x, low_y, high_x, high_y = min(low_x, start), min(low_y, y), max(high_x, end), y + 1
     area = max(area, f32(1e-3))
-    x, y = left + sum_x / area, top + sum_y / area
-    return float(area), float(hidden), x, y, left + low_x, top + low_y, left + high_x, top + high_y
+    centre_x, centre_y = left + float(sum_x / area), top + float(sum_y / area)
+    return float(area), float(hidden), centre_x, centre_y, left + low_x, top + low_y, left + high_x, top + high_y
 
 
 @kernel
@@ -201,9 +199,7 @@ def solid_parts(template: Floats, bridged: bool, neck: float, least_side: float)
     cut, passed, tallest = -1, 0, 0
     for x in range(width):
         passed, tallest = passed + columns[x], max(tallest, columns[x])
-        between = (
-            least_side * area < passed < (1 - least_side) * area and min(tallest, after[x]) >= SHORTEST_SIDE
-        )
+        between = least_side * area < passed < (1 - least_side) * area and min(tallest, after[x]) >= SHORTEST_SIDE
         if between and columns[x] < neck * min(tallest, after[x]) and (cut < 0 or columns[x] < columns[cut]):
             cut = x
     for y in range(height if cut >= 0 and not bridged else 0):

@@ -49,8 +49,9 @@ def motion_tensor(first: Floats, warped: Floats, flow: Floats, softness: np.floa
     `warped` is the second image pulled back along `flow`. Eq. 20 is linearised about that flow, so the
     tensor speaks of the whole motion and neighbours with different flows can be averaged.
 
-    Departures: zz is left out, since Eq. 23 does not use it. Each constraint is divided by |grad I|^2 + I_z^2 + softness^2, so that neither a strong
-    edge nor an occluded pixel outvotes its neighbours. Pixels that leave the picture get no vote.
+    Departures: zz is left out, since Eq. 23 does not use it. Each constraint is divided by
+    |grad I|^2 + I_z^2 + softness^2, so that neither a strong edge nor an occluded pixel outvotes its neighbours.
+    Pixels that leave the picture get no vote.
     """
     count, height, width = first.shape
     slopes, other_slopes = gradient(first), gradient(warped)

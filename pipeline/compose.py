@@ -48,11 +48,7 @@ class Chain:
         links = self.links + after.links
         if self.links and after.links and self.links[-1].sinks and after.links[0].sinks:
             # Sinks side by side start together, or not at all.
-            links = (
-                *self.links[:-1],
-                sink_link(*self.links[-1].sinks, *after.links[0].sinks),
-                *after.links[1:],
-            )
+            links = (*self.links[:-1], sink_link(*self.links[-1].sinks, *after.links[0].sinks), *after.links[1:])
         return Chain(links, {**self.settings, **after.settings})
 
     def __ror__(self, other: "StageLike") -> "Chain":
@@ -173,9 +169,7 @@ class Pipeline:
         given = stream.source
         self.source.describe(stream)
         stream.source = given or stream.source
-        frames = Frames(
-            "read", lambda: self.source.frames(stream), sample=partial(self._samples, stream.source)
-        )
+        frames = Frames("read", lambda: self.source.frames(stream), sample=partial(self._samples, stream.source))
         for place, link in enumerate(links):
             if not (place and link.role == links[place - 1].role == "thread"):
                 frames = frames.then(link)

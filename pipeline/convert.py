@@ -42,10 +42,7 @@ def to_coco(
                 "iscrowd": 0,
                 "bbox": [round(x + 0.5, 2), round(y + 0.5, 2), width, height],
                 "area": int(np.count_nonzero(columns)),
-                "segmentation": {
-                    "size": [size[1], size[0]],
-                    "counts": np.diff([0, *changes, columns.size]).tolist(),
-                },
+                "segmentation": {"size": [size[1], size[0]], "counts": np.diff([0, *changes, columns.size]).tolist()},
             }
         )
     return annotations

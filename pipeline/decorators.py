@@ -61,20 +61,14 @@ class StageFactory(Generic[P]):
         # The decorator took the function's name, under which pickle would look for the function.
         if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
             return self.__qualname__
-        return StageFactory, (
-            self._function,
-            self._needs,
-            self._provides,
-            self._role,
-            self._prepare,
-            self._lifted,
-        )
+        return StageFactory, (self._function, self._needs, self._provides, self._role, self._prepare, self._lifted)
 
 
 def _run(factory: StageFactory[Any], args: Any, options: Any, frames: Frames) -> Iterator[Frame]:
     function = factory._function
     if not factory._lifted:
-        return iter(function(frames, *args, **options))
+        results: Iterable[Frame] = function(frames, *args, **options)
+        return iter(results)
     return (result for frame in frames if (result := function(frame, *args, **options)) is not None)
 
 
@@ -82,11 +76,7 @@ def _run(factory: StageFactory[Any], args: Any, options: Any, frames: Frames) ->
 def stage(function: Generator[P], /) -> StageFactory[P]: ...
 @overload
 def stage(
-    *,
-    needs: Iterable[type] = (),
-    provides: Iterable[type] | None = None,
-    role: Role = "stage",
-    prepare: Prepare = None,
+    *, needs: Iterable[type] = (), provides: Iterable[type] | None = None, role: Role = "stage", prepare: Prepare = None
 ) -> Callable[[Generator[P]], StageFactory[P]]: ...
 def stage(
     function: Any = None,
@@ -111,9 +101,7 @@ def per_frame(function: OfOneFrame[P], /) -> StageFactory[P]: ...
 def per_frame(
     *, needs: Iterable[type] = (), provides: Iterable[type] | None = None
 ) -> Callable[[OfOneFrame[P]], StageFactory[P]]: ...
-def per_frame(
-    function: Any = None, /, *, needs: Iterable[type] = (), provides: Iterable[type] | None = None
-) -> Any:
+def per_frame(function: Any = None, /, *, needs: Iterable[type] = (), provides: Iterable[type] | None = None) -> Any:
     """Like `stage`, for a function of one frame. It returns a frame, or None to drop it."""
     make = partial(StageFactory, needs=needs, provides=provides, lifted=True)
     return make if function is None else make(function)

@@ -18,9 +18,7 @@ PATIENCE = 64  # frames: more than a tracker holds back
 def merge(frame: Frame, results: Sequence[Frame | None]) -> Frame:
     """The usual join: the picture as it was, with the data and objects that the branches added."""
     kept = [result for result in results if result is not None]
-    added = [
-        value for result in kept for kind, value in result.data.items() if frame.data.get(kind) is not value
-    ]
+    added = [value for result in kept for kind, value in result.data.items() if frame.data.get(kind) is not value]
     changed = [result.objects for result in kept if result.objects is not frame.objects]
     objects = list(dict.fromkeys(found for group in changed for found in group))
     if len({found.id for found in objects}) < len(objects):
@@ -92,9 +90,7 @@ class _Branch:
 
     def take(self, index: int) -> Frame | None:
         if self.results and self.results[0].index < index:
-            raise ChainError(
-                f"a branch held frame {self.results[0].index} back too long or repeated it: see patience="
-            )
+            raise ChainError(f"a branch held frame {self.results[0].index} back too long or repeated it: see patience=")
         return self.results.popleft() if self.results and self.results[0].index == index else None
 
     def close(self) -> None:
@@ -146,10 +142,6 @@ def branch(*branches: StageLike, join: Join = merge, patience: int = PATIENCE) -
     chains = tuple(map(as_chain, branches))
     links = [link for chain in chains for link in chain.links]
     declared = join is merge and all(link.provides is not None for link in links)
-    provides = (
-        tuple(dict.fromkeys(kind for link in links for kind in link.provides or ())) if declared else None
-    )
+    provides = tuple(dict.fromkeys(kind for link in links for kind in link.provides or ())) if declared else None
     run, prepare = partial(_run, chains, join, patience), partial(_prepare, chains)
-    return Chain(
-        (Link("branch", run, (), provides, "stage", prepare, tuple(chain.links for chain in chains)),)
-    )
+    return Chain((Link("branch", run, (), provides, "stage", prepare, tuple(chain.links for chain in chains)),))

@@ -37,9 +37,7 @@ def check_order(links: Sequence[Link], provided: Iterable[type] = (), unknown: b
         if link.role == "opens loop" and "closes loop" in roles:
             end = roles.index("closes loop")
             if "thread" in roles[:end]:
-                raise ChainError(
-                    f"{link.name} learns from {later[end].name}, so they move to a thread only together"
-                )
+                raise ChainError(f"{link.name} learns from {later[end].name}, so they move to a thread only together")
         for branch in link.branches:
             check_order(branch, have, unknown)
         have.update(link.provides or ())

@@ -97,9 +97,7 @@ class LogReader:
             try:
                 if record["type"] == "frame":
                     objects = tuple(map(TrackedObject.from_record, record["objects"]))
-                    events = tuple(
-                        Event(*map(event.get, Event._fields)) for event in record.get("events", ())
-                    )
+                    events = tuple(Event(*map(event.get, Event._fields)) for event in record.get("events", ()))
                     yield LoggedFrame(int(record["frame"]), float(record["time"]), objects, events)
                 elif record["type"] == "gap":
                     self.gaps.append(Gap(record["start"], record["end"]))

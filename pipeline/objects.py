@@ -72,9 +72,7 @@ class TrackedObject:
             centroid=tuple(record["centroid"]),
             area=record["area"],
             velocity=tuple(record["velocity"]),
-            contours=tuple(
-                Contour(ring(c["outer"]), tuple(map(ring, c["holes"]))) for c in record["contours"]
-            ),
+            contours=tuple(Contour(ring(c["outer"]), tuple(map(ring, c["holes"]))) for c in record["contours"]),
             extent=tuple(record.get("extent", record["box"])),
             state=record.get("state", "moving"),
         )

@@ -2,18 +2,19 @@
 
 import threading
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 
 # FFmpeg's codes for colour tags.
 _RGB, _UNSPECIFIED, _BT601, _FULL_RANGE = 0, 2, 6, 2
+_MATRICES = Colorspace.ITU709, Colorspace.FCC, Colorspace.SMPTE240M, Colorspace.BT2020  # the scaler's codes agree
 
 _converters = threading.local()
 
@@ -37,7 +38,7 @@ class Colour(NamedTuple):
 def planes_of(frame: av.VideoFrame) -> list[Pixels]:
     """Views of an 8-bit planar frame's memory."""
     return [
-        np.frombuffer(p, np.uint8, p.height * p.line_size).reshape(p.height, -1)[:, : p.width]
+        np.frombuffer(cast(bytes, p), np.uint8, p.height * p.line_size).reshape(p.height, -1)[:, : p.width]
         for p in frame.planes
     ]
 
@@ -56,7 +57,7 @@ def _convert(frame: av.VideoFrame, layout: str, matrix: int = _UNSPECIFIED) -> a
     converter: VideoReformatter = vars(_converters).setdefault(layout, VideoReformatter())
     if layout == "bgr24":
         return converter.reformat(frame, format=layout, threads=1)
-    to = {1: "ITU709", 4: "FCC", 7: "SMPTE240M", 9: "BT2020"}.get(matrix, "ITU601")
+    to = matrix if matrix in _MATRICES else Colorspace.ITU601
     # Without exact rounding every level comes out a little darker.
     exact = Interpolation.BILINEAR | Interpolation.ACCURATE_RND
     return converter.reformat(
@@ -93,12 +94,7 @@ class Picture:
             self.size: tuple[int, int] = pixels.width, pixels.height
             self.colour: Colour = Colour.of(pixels)
             return
-        if (
-            pixels.dtype != np.uint8
-            or pixels.ndim < 2
-            or pixels.shape[2:] not in ((), (3,))
-            or not pixels.size
-        ):
+        if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
             raise ValueError(f"a picture is a BGR or grey uint8 array, not {pixels.dtype} {pixels.shape}")
         self._bgr = _read_only(np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels.copy())
         self.size = pixels.shape[1], pixels.shape[0]

@@ -129,6 +129,4 @@ def _prepare(sinks: tuple[Sink, ...], stream: Stream) -> None:
 def sink_link(*sinks: Sink) -> Link:
     """A link that writes each frame to the sinks and hands it on."""
     name = ", ".join(sink.name for sink in sinks)
-    return Link(
-        name, partial(_feed, sinks), provides=(), role="sinks", prepare=partial(_prepare, sinks), sinks=sinks
-    )
+    return Link(name, partial(_feed, sinks), provides=(), role="sinks", prepare=partial(_prepare, sinks), sinks=sinks)

@@ -41,8 +41,7 @@ class MaskWriter(Sink):
             return
         inputs = {path.resolve() for path in stream.inputs}
         if any(
-            self.folder.samefile(folder)
-            for folder in {path.parent for path in inputs if path.suffix.lower() == ".png"}
+            self.folder.samefile(folder) for folder in {path.parent for path in inputs if path.suffix.lower() == ".png"}
         ):
             raise OutputError(f"{self.folder}: the input images are there, and are never overwritten")
         for path in self._old_masks():

@@ -75,9 +75,7 @@ class Canvas:
 
     def stroke(self, rings: Sequence[Points], ink: Ink, closed: bool = True, weight: float = 1.6) -> None:
         if rings:
-            for plane, lines, value, scale in zip(
-                self.planes, self._fixed(rings), ink, (1, 2, 2), strict=True
-            ):
+            for plane, lines, value, scale in zip(self.planes, self._fixed(rings), ink, (1, 2, 2), strict=True):
                 width = max(1, round(weight * self.unit / scale))
                 smooth = cv2.LINE_AA if scale == 1 else cv2.LINE_8
                 cv2.polylines(plane, lines, closed, value, width, smooth, SHIFT)
@@ -101,9 +99,7 @@ class Canvas:
             return
         x, y = (self.frame.to_picture(corner) - (0, len(glyphs) + 1)).clip(0, room).astype(int) // 2
         height, width = (side // 2 for side in glyphs.shape)
-        self.planes[0][2 * y : 2 * (y + height), 2 * x : 2 * (x + width)] = 16 + glyphs * (
-            max(ink[0], 150) - 16
-        )
+        self.planes[0][2 * y : 2 * (y + height), 2 * x : 2 * (x + width)] = 16 + glyphs * (max(ink[0], 150) - 16)
         for plane, value in zip(self.planes[1:], ink[1:], strict=True):
             plane[y : y + height, x : x + width] = value
 
@@ -116,7 +112,7 @@ def _glyphs(text: str, unit: float) -> NDArray[np.float32]:
     margin = round(2 * unit)
     plate: Pixels = np.full(((height + 2 * margin + 1) & ~1, (width + 2 * margin + 1) & ~1), 255, np.uint8)
     cv2.putText(plate, text, (margin, margin + height - 1), font, scale, 0, weight, cv2.LINE_AA)
-    return plate / np.float32(255)
+    return np.asarray(plate / 255, np.float32)
 
 
 def _corners(found: TrackedObject) -> Points:
@@ -125,9 +121,7 @@ def _corners(found: TrackedObject) -> Points:
 
 
 def _caption(mark: Mark) -> str:
-    counts = (
-        {"now": len(mark.inside), "total": mark.counts["entries"]} if mark.kind == "zone" else mark.counts
-    )
+    counts = {"now": len(mark.inside), "total": mark.counts["entries"]} if mark.kind == "zone" else mark.counts
     return f"{mark.name[:LONGEST_NAME]}: " + ", ".join(f"{key} {value}" for key, value in counts.items())
 
 
@@ -154,11 +148,7 @@ class Overlay:
 
     def render(self, frame: Frame, trails: Trails) -> av.VideoFrame:
         canvas = Canvas(frame)
-        inked = [
-            (found, _ink(found.id, frame.picture.colour))
-            for found in frame.objects
-            if canvas.shows(found.box)
-        ]
+        inked = [(found, _ink(found.id, frame.picture.colour)) for found in frame.objects if canvas.shows(found.box)]
         for found, ink in inked:
             if "fill" in self.style:
                 canvas.tint(found.rings, ink)

@@ -151,8 +151,7 @@ class _Handler(BaseHTTPRequestHandler):
             if sent:
                 jpeg = server.jpeg(sent, view)
                 self.wfile.write(
-                    b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n--frame\r\n"
-                    % (len(jpeg), jpeg)
+                    b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n--frame\r\n" % (len(jpeg), jpeg)
                 )
                 sleep(max(0, began + SHORTEST_INTERVAL - monotonic()))
 
@@ -169,9 +168,7 @@ class Preview(Sink):
             self._server = server = _Server(self.port, stream, Overlay(self.style))
         except (OSError, OverflowError) as error:
             raise OutputError(f"the preview cannot use port {self.port}: {error}") from None
-        thread = threading.Thread(
-            target=server.serve_forever, args=(0.1,), name="isoline-preview", daemon=True
-        )
+        thread = threading.Thread(target=server.serve_forever, args=(0.1,), name="isoline-preview", daemon=True)
         thread.start()
         stream.resources.callback(thread.join)
         stream.resources.callback(server.stop)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from fractions import Fraction
+from typing import Any
 
 import av
 import numpy as np
@@ -21,9 +22,7 @@ RUN_UP = 0.05
 class Soundtrack:
     """Copies audio packets where the container allows it, and re-encodes them otherwise."""
 
-    def __init__(
-        self, container: OutputContainer, source: av.AudioStream, sounds: deque[Sound], origin: float
-    ) -> None:
+    def __init__(self, container: OutputContainer, source: av.AudioStream, sounds: deque[Sound], origin: float) -> None:
         self._container, self._sounds, self._origin = container, sounds, origin
         codec, kind = source.codec_context.codec.canonical_name, container.format.name
         self.copies = codec in (PLAYS_IN_MP4 if kind == "mp4" else container.supported_codecs)
@@ -38,9 +37,7 @@ class Soundtrack:
         else:
             self._layout = "mono" if source.channels == 1 else "stereo"
             self._rate = ENCODED_RATE
-            added = container.add_stream(
-                "libopus" if kind == "webm" else "aac", self._rate, layout=self._layout
-            )
+            added = container.add_stream("libopus" if kind == "webm" else "aac", self._rate, layout=self._layout)
             assert isinstance(added, av.AudioStream)
             self._stream = added
             self._resampler = av.AudioResampler("fltp", self._layout, self._rate)
@@ -55,7 +52,7 @@ class Soundtrack:
                 (self._copy if self.copies else self._encode)(sound, start)
 
     def _copy(self, sound: Sound, start: float) -> None:
-        packet: av.Packet[av.AudioStream] = av.Packet(sound.data)
+        packet: av.Packet[Any] = av.Packet(sound.data)
         self._written = max(round(start * self._rate), self._written + 1)
         packet.pts = packet.dts = self._written
         packet.duration, packet.is_keyframe = round(sound.duration * self._rate), True

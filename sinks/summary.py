@@ -40,9 +40,7 @@ def _fitted(image: Pixels, side: int) -> Pixels:
 def _clock(seconds: float) -> str:
     minutes, tenths = divmod(round(10 * seconds), 600)
     return (
-        f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}"
-        if minutes >= 60
-        else f"{minutes}:{tenths / 10:04.1f}"
+        f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}" if minutes >= 60 else f"{minutes}:{tenths / 10:04.1f}"
     )
 
 
@@ -73,9 +71,7 @@ class _Story:
             if len(self.path) > MOST_POINTS:
                 self.path, self.every = self.path[::2], 2 * self.every
         if found.area > REPHOTOGRAPH * self.thumbnail_area:
-            corners = frame.to_picture([found.box[:2], np.add(found.box[:2], found.box[2:])]) + np.array(
-                [[-2], [3]]
-            )
+            corners = frame.to_picture([found.box[:2], np.add(found.box[:2], found.box[2:])]) + np.array([[-2], [3]])
             (left, top), (right, bottom) = corners.clip(0).astype(int)
             if (part := frame.image[top:bottom, left:right]).size:
                 self.thumbnail, self.thumbnail_area = _embedded(_fitted(part, THUMBNAIL)), found.area
@@ -91,9 +87,7 @@ class _Story:
             f"{distance:.0f}",
             f"{distance / (seconds or math.inf):.0f}",
         )
-        return (
-            f'<tr><th><i style="background:rgb{colour_of(identity)}"></i>{identity}<td>{"<td>".join(cells)}'
-        )
+        return f'<tr><th><i style="background:rgb{colour_of(identity)}"></i>{identity}<td>{"<td>".join(cells)}'
 
 
 class Summary(FileSink):
@@ -120,9 +114,7 @@ class Summary(FileSink):
         self._bars[bar] = max(self._bars[bar], len(frame.objects))
         self._marks = (frame.get(Counts) or Counts()).marks
         for found in frame.objects:
-            self._stories.setdefault(found.id, _Story(frame.time, frame.time, found.centroid)).follow(
-                found, frame
-            )
+            self._stories.setdefault(found.id, _Story(frame.time, frame.time, found.centroid)).follow(found, frame)
         if frame.objects:
             covered = np.zeros(self._heat.shape, np.float32)
             for ring in (outer for found in frame.objects for outer, _ in found.contours):
@@ -136,10 +128,7 @@ class Summary(FileSink):
 
     def _drawing(self) -> str:
         longest = sorted(self._stories.items(), key=lambda item: -item[1].distance)[:MOST_PATHS]
-        shapes = [
-            f'<polyline stroke="rgb{colour_of(key)}" points="{_points([*s.path, s.at])}"/>'
-            for key, s in longest
-        ]
+        shapes = [f'<polyline stroke="rgb{colour_of(key)}" points="{_points([*s.path, s.at])}"/>' for key, s in longest]
         for mark in self._marks:
             x, y = mark.points.mean(0)
             shapes.append(
@@ -170,9 +159,7 @@ class Summary(FileSink):
                 drawing=self._drawing(),
                 heat=self._heat_map(),
                 longest_stay=f"{self._heat.max():.1f}",
-                bars="".join(
-                    f'<rect x="{i}" y="{most - n}" width="1" height="{n}"/>' for i, n in enumerate(bars) if n
-                ),
+                bars="".join(f'<rect x="{i}" y="{most - n}" width="1" height="{n}"/>' for i, n in enumerate(bars) if n),
                 bar_count=len(bars),
                 most=most,
                 began=_clock(self._began),

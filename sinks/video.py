@@ -26,9 +26,7 @@ class Codec(NamedTuple):
 
 CODECS = {
     "h264": Codec("libx264", 23, 51, {"preset": "veryfast"}, {"tune": "zerolatency"}),
-    "hevc": Codec(
-        "libx265", 26, 51, {"preset": "veryfast", "x265-params": "log-level=none"}, {"tune": "zerolatency"}
-    ),
+    "hevc": Codec("libx265", 26, 51, {"preset": "veryfast", "x265-params": "log-level=none"}, {"tune": "zerolatency"}),
     "vp9": Codec(
         "libvpx-vp9",
         32,
@@ -100,12 +98,7 @@ class VideoWriter(FileSink):
         self._video: av.VideoStream = video
         context = self._video.codec_context
         context.width, context.height = (side + side % 2 for side in frame.picture.size)
-        context.pix_fmt, context.time_base, context.thread_type, context.color_range = (
-            "yuv420p",
-            TICK,
-            "AUTO",
-            1,
-        )
+        context.pix_fmt, context.time_base, context.thread_type, context.color_range = ("yuv420p", TICK, "AUTO", 1)
         frame.picture.colour.tag(context)
         if self.codec == "hevc" and kind != "matroska":
             context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag

@@ -52,7 +52,7 @@ class _Learner:
         self.background = Background(prime(pictures))
         self.time, self.sensitivity, self.seen = time, f32(sensitivity), SAMPLE_WORTH * (len(pictures) - 1)
         self.occupied = np.zeros(pictures[0].shape[1:], np.uint8)
-        self.opening = None if len(pictures) > 1 else []
+        self.opening: list[Bytes] | None = None if len(pictures) > 1 else []
         self.certain = np.zeros_like(self.occupied[:1], f32)
 
     def _doubt(self, camera: Camera) -> Floats:
@@ -95,9 +95,7 @@ class _Learner:
         if camera.unseen is not None:
             actions = np.where(camera.unseen, np.uint8(KEEP), actions)
         step, self.time = time - self.time, time
-        rates = (
-            max(1 - math.exp(-step / span), 1 / (self.seen + 1)) for span in (MEAN_SECONDS, SPREAD_SECONDS)
-        )
+        rates = (max(1 - math.exp(-step / span), 1 / (self.seen + 1)) for span in (MEAN_SECONDS, SPREAD_SECONDS))
         learn(self.background.model, *self._compared, actions, *map(f32, rates))
 
 

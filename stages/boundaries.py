@@ -39,9 +39,7 @@ def find_boundaries(frames: Frames) -> Iterator[Frame]:
     for frame in frames:
         absolute, mixture, _ = frame[Difference]
         static = max(mixture.static_scale, QUIETEST)
-        floored = mixture._replace(
-            static_scale=static, mobile_scale=max(mixture.mobile_scale, SEPARATION * static)
-        )
+        floored = mixture._replace(static_scale=static, mobile_scale=max(mixture.mobile_scale, SEPARATION * static))
         table = floored.log_ratios().clip(-MOST_NATS, MOST_NATS if mixture.mobile_share else -1)
         ratios, levels = np.asarray(cv2.LUT(absolute, table), f32), []
         for _level in range(LEVELS):

@@ -32,9 +32,7 @@ LOST_SECONDS, LOST_FRAMES = 0.25, 3  # without a fit to the key picture, after w
 CALM, RESTLESS, UNRELATED = 0.02, 0.3, 0.7  # `unrest` of: a camera at rest; at most a still one; two scenes
 SAME_SCENE = 0.4  # `likeness` between frames that even a fast pan stays above
 STILL_SECONDS = 0.3  # over which even a slow pan shows
-STOPPED_SECONDS = (
-    2.0  # for which a moving camera must hold quite still to be fixed again, and learn a background
-)
+STOPPED_SECONDS = 2.0  # for which a moving camera must hold quite still to be fixed again, and learn a background
 SETTLED_SECONDS = 4.0  # or stay within the limit of shake
 SAMPLE_SECONDS = 0.15  # between the pictures that it learns from
 JOLT_SECONDS = 0.1  # over which the blur of a jolt is taken to fade
@@ -56,14 +54,10 @@ def _steadied(planes: Bytes, pose: Affine, rest: Bytes | None = None) -> Bytes:
     if pose is IDENTITY:
         return planes
     out, border = (
-        (np.empty_like(planes), cv2.BORDER_REPLICATE)
-        if rest is None
-        else (rest.copy(), cv2.BORDER_TRANSPARENT)
+        (np.empty_like(planes), cv2.BORDER_REPLICATE) if rest is None else (rest.copy(), cv2.BORDER_TRANSPARENT)
     )
     for plane, target in zip(planes, out, strict=True):
-        cv2.warpAffine(
-            plane, pose, plane.shape[::-1], target, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, border
-        )
+        cv2.warpAffine(plane, pose, plane.shape[::-1], target, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, border)
     return out
 
 
@@ -120,11 +114,7 @@ class _Watch:
     def _while_moving(self, planes: Bytes, before: Bytes, lost: bool, away: float) -> Camera:
         cut = likeness(self.luma, before) < SAME_SCENE
         held = self.time - self.key_time
-        calm = (
-            held >= STILL_SECONDS
-            and self.wandered
-            and unrest(search_view(self.luma), search_view(before)) < CALM
-        )
+        calm = held >= STILL_SECONDS and self.wandered and unrest(search_view(self.luma), search_view(before)) < CALM
         if cut or lost or calm or away > SHAKE_LIMIT:
             self._rekey(self.luma, self.time)
         elif self.mount == "auto" and not self.missed:
@@ -165,9 +155,7 @@ def follow_camera(frames: Frames, *, camera: Mount = "auto") -> Iterator[Frame]:
     for frame, grid in with_grids(frames):
         if watch is None:
             samples, leaves = _survey(grid.planes, frame.get(Samples) or Samples([], []))
-            watch = _Watch(
-                grid.planes[0], frame.time, camera, camera == "moving" or (camera == "auto" and leaves)
-            )
+            watch = _Watch(grid.planes[0], frame.time, camera, camera == "moving" or (camera == "auto" and leaves))
             yield frame.add(Camera(moving=watch.moving), samples)
             del samples
             continue

@@ -31,17 +31,12 @@ class _Visitor:
 
 def _reported(frame: Frame, events: list[Event], mark: Mark) -> Frame:
     before = frame.get(Counts) or Counts()
-    require(
-        all(other.name != mark.name for other in before.marks), f"two zones or lines are named {mark.name!r}"
-    )
+    require(all(other.name != mark.name for other in before.marks), f"two zones or lines are named {mark.name!r}")
     return frame.add(Counts((*before.events, *events), (*before.marks, mark)))
 
 
 def _gone(visitors: dict[int, _Visitor], time: float) -> list[tuple[int, _Visitor]]:
-    return [
-        (key, visitors.pop(key))
-        for key in [key for key, v in visitors.items() if time - v.seen > GONE_SECONDS]
-    ]
+    return [(key, visitors.pop(key)) for key in [key for key, v in visitors.items() if time - v.seen > GONE_SECONDS]]
 
 
 def _clearance(found: TrackedObject) -> float:

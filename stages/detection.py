@@ -28,13 +28,9 @@ class Hints(NamedTuple):
     masks: Sequence[np.ndarray] | np.ndarray = ()
 
     def check(self) -> None:
-        proper = all(
-            np.shape(box) == (4,) and min(box[2:]) > 0 and np.isfinite(box).all() for box in self.boxes
-        )
+        proper = all(np.shape(box) == (4,) and min(box[2:]) > 0 and np.isfinite(box).all() for box in self.boxes)
         require(proper, "each box is x, y, width and height, the last two above 0")
-        require(
-            all(np.ndim(mask) == 2 and np.size(mask) for mask in self.masks), "each mask is height x width"
-        )
+        require(all(np.ndim(mask) == 2 and np.size(mask) for mask in self.masks), "each mask is height x width")
 
 
 class Detections(NamedTuple):
@@ -67,7 +63,5 @@ def detect(frames: Frames, *, smallest: float | None = None, discover: bool = Tr
     for frame, grid in with_grids(frames):
         least = grid.least(smallest, SMALLEST)
         seeds = (frame[Evidence].log_odds > (SEED_ODDS if discover else np.inf)).view(np.uint8)
-        hinted = (
-            tuple(mask for mask in _hinted(frame[Hints], frame, grid) if mask.any()) if Hints in frame else ()
-        )
+        hinted = tuple(mask for mask in _hinted(frame[Hints], frame, grid) if mask.any()) if Hints in frame else ()
         yield frame.add(Detections(seeds, least, hinted))

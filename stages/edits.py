@@ -28,8 +28,7 @@ def resize(frame: Frame, width: int | None = None, height: int | None = None) ->
     check_size("resize", width, height)
     half = (width + 1) // 2, (height + 1) // 2
     planes = [
-        shrink(plane, size)
-        for plane, size in zip(frame.picture.planes, ((width, height), half, half), strict=True)
+        shrink(plane, size) for plane, size in zip(frame.picture.planes, ((width, height), half, half), strict=True)
     ]
     return frame.replace(image=Picture(yuv_frame(planes, frame.picture.colour)))
 
@@ -47,9 +46,7 @@ def crop(frame: Frame, x: int, y: int, width: int, height: int) -> Frame:
         halves = [plane[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2] for plane in chroma]
         picture = Picture(yuv_frame([luma[top:bottom, left:right], *halves], frame.picture.colour))
     (across, down), view = frame.pixel_size, frame.view
-    kept = View(
-        view.left + left * across, view.top + top * down, (right - left) * across, (bottom - top) * down
-    )
+    kept = View(view.left + left * across, view.top + top * down, (right - left) * across, (bottom - top) * down)
     return frame.replace(image=picture, view=kept)
 
 
@@ -93,7 +90,7 @@ def blur_objects(frame: Frame) -> Frame:
         # Holes are blurred too: a face can match the wall behind it.
         solid = np.zeros((bottom - top, right - left), np.uint8)
         for outer, _ in found.contours:
-            fill(solid, [frame.to_picture(outer) - np.float32([left, top])], 255)
+            fill(solid, [frame.to_picture(outer) - np.array([left, top], np.float32)], 255)
         mask = cv2.dilate(solid, np.ones((2 * margin + 1,) * 2, np.uint8)) > 0
         cells = [max(1, round(BLUR_CELLS * side / max(mask.shape))) for side in mask.shape[::-1]]
         for plane, step in zip(planes_of(result), (1, 2, 2), strict=True):
@@ -111,6 +108,6 @@ def cut_out_objects(frame: Frame, *, backdrop: tuple[int, int, int] = (0, 0, 0))
     for found in frame.objects:
         fill(mask, map(frame.to_picture, found.rings), 1)
     image = np.empty_like(frame.image)
-    image[:] = np.tile(np.uint8(backdrop), (image.shape[1], 1))
+    image[:] = np.tile(np.array(backdrop, np.uint8), (image.shape[1], 1))
     cv2.copyTo(frame.image, mask, image)
     return frame.replace(image=image)

@@ -30,8 +30,7 @@ class Evidence(NamedTuple):
 
     def view(self) -> Bytes:
         return np.asarray(
-            cv2.applyColorMap((self.log_odds * 25 + 110).clip(0, 255).astype(np.uint8), cv2.COLORMAP_INFERNO),
-            np.uint8,
+            cv2.applyColorMap((self.log_odds * 25 + 110).clip(0, 255).astype(np.uint8), cv2.COLORMAP_INFERNO), np.uint8
         )
 
 
@@ -55,14 +54,12 @@ def _covered(regions: list[Points | Bytes], grid: Grid, source: tuple[int, int])
         if abs(scale[0] / scale[1] - 1) > 0.02:
             shapes = "x".join(map(str, region.shape[::-1])), "x".join(map(str, source))
             raise InputError("a mask of {} does not have the shape of the {} video".format(*shapes))
-        out |= grid.sample(region, View(0, 0, *source)) > 0
+        out |= grid.sample(np.asarray(region, np.uint8), View(0, 0, *source)) > 0
     return out
 
 
 @stage(needs=[Grid, Evidence], provides=[Evidence])
-def limit_to(
-    frames: Frames, *, watch: Sequence[Region] = (), ignore: Sequence[Region] = ()
-) -> Iterator[Frame]:
+def limit_to(frames: Frames, *, watch: Sequence[Region] = (), ignore: Sequence[Region] = ()) -> Iterator[Frame]:
     """Rule out objects outside the regions to watch, and inside those to ignore.
 
     A region is a polygon in source pixels, a boolean mask, or an image file that is bright where it is meant.

@@ -68,9 +68,7 @@ def tensor_flow(frames: Frames, *, everywhere: bool = False, causal: bool = Fals
         if first:
             yield first.add(Flow(vectors))
         first = (
-            frame.add(Flow(vectors))
-            if before is None and everywhere and not (causal or frame.stream.live)
-            else None
+            frame.add(Flow(vectors)) if before is None and everywhere and not (causal or frame.stream.live) else None
         )
         before, half_before = grid.planes, half
         if not first:

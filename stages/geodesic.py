@@ -36,9 +36,7 @@ def _doubled(mask: Mask, shape: tuple[int, ...]) -> Mask:
 
 
 def _grown(mask: Mask, radius: int) -> Mask:
-    return np.asarray(
-        cv2.dilate(mask.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)), np.uint8
-    ).view(bool)
+    return np.asarray(cv2.dilate(mask.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)), np.uint8).view(bool)
 
 
 class _Fronts:
@@ -47,9 +45,7 @@ class _Fronts:
     def __init__(self, front: Front, gamma: float) -> None:
         self.front, self.gamma = front, gamma
 
-    def _move(
-        self, start: Mask, g: Callable[[Window], Floats], way: int, allowed: Mask | None = None
-    ) -> Mask:
+    def _move(self, start: Mask, g: Callable[[Window], Floats], way: int, allowed: Mask | None = None) -> Mask:
         """Eq. 15 with a balloon term, without which it moves neither outwards nor into concavities.
 
         Fast marching takes only that term, which is the curvature-free form of Fig. 10.
@@ -66,9 +62,7 @@ class _Fronts:
 
     def inwards(self, start: Mask, level: Level) -> Mask:
         """To the motion boundary from outside (gamma 1)."""
-        return self._move(
-            start, lambda w: stopping(np.maximum(level.boundary[w], level.mobile[w]), SIGMA_D), -1
-        )
+        return self._move(start, lambda w: stopping(np.maximum(level.boundary[w], level.mobile[w]), SIGMA_D), -1)
 
     def outwards(self, start: Mask, level: Level) -> Mask:
         """From the last outline, through the area that has changed since, to the motion boundary.
@@ -114,11 +108,7 @@ class _Names:
         for number, (left, top, right, bottom, _) in enumerate(stats.tolist() if self._motion else ()):
             part = np.s_[top:bottom, left:right]
             ids, shared = np.unique(self.owners[part][labels[part] == number + 1], return_counts=True)
-            offers += [
-                (-pixels, old, number)
-                for old, pixels in zip(ids.tolist(), shared.tolist(), strict=True)
-                if old
-            ]
+            offers += [(-pixels, old, number) for old, pixels in zip(ids.tolist(), shared.tolist(), strict=True) if old]
         taken: dict[int, int] = {}
         for _, old, number in sorted(offers):
             if number not in taken and old not in taken.values():
@@ -129,9 +119,7 @@ class _Names:
         labels, stats = pieces(inside.view(np.uint8), least)
         ids, objects, motion = self._match(labels, stats), [], {}
         self.owners = np.zeros_like(labels)
-        for number, (identity, (left, top, right, bottom, _)) in enumerate(
-            zip(ids, stats.tolist(), strict=True), 1
-        ):
+        for number, (identity, (left, top, right, bottom, _)) in enumerate(zip(ids, stats.tolist(), strict=True), 1):
             own = labels[top:bottom, left:right] == number
             self.owners[top:bottom, left:right][own] = identity
             centre, velocity = complex(left + right, top + bottom) / 2, 0j
@@ -161,19 +149,13 @@ def track_geodesic(
         grid, (levels, slope, repeated) = frame[Grid], frame[Boundaries]
         if not repeated:  # a repeated frame says nothing new
             fine, middle, coarse = levels
-            area = (
-                np.zeros(middle.mobile.shape, bool)
-                if inside is None
-                else fronts.outwards(inside[::2, ::2], middle)
-            )
+            area = np.zeros(middle.mobile.shape, bool) if inside is None else fronts.outwards(inside[::2, ::2], middle)
             if frame.time - searched >= SEARCH_SECONDS - 1e-6 and coarse.mobile.max() > 0.5:
                 searched = frame.time
                 area |= _doubled(fronts.inwards(np.ones(coarse.mobile.shape, bool), coarse), area.shape)
             area = fronts.inwards(area, middle)
             area &= ~fronts.holes(area, middle, np.asarray(cv2.pyrDown(slope), f32))
             least = grid.least(smallest, LEAST)
-            objects = names.update(
-                fronts.to_edges(_doubled(area, slope.shape), fine, slope), least, grid, frame.time
-            )
+            objects = names.update(fronts.to_edges(_doubled(area, slope.shape), fine, slope), least, grid, frame.time)
             inside = names.owners > 0
         yield frame.replace(objects=objects)

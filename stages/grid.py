@@ -30,9 +30,7 @@ class Grid(NamedTuple):
 
     def least(self, area: float | None, otherwise: int) -> int:
         """A least area in source pixels, in pixels of the grid."""
-        return (
-            otherwise if area is None else max(2, round(area / (self.to_source[0, 0] * self.to_source[1, 1])))
-        )
+        return otherwise if area is None else max(2, round(area / (self.to_source[0, 0] * self.to_source[1, 1])))
 
     def sample(self, mask: Bytes, view: View) -> Bytes:
         """A mask of any size that covers `view`, on the grid."""
@@ -40,8 +38,7 @@ class Grid(NamedTuple):
         to_mask = self.to_source * scale
         to_mask[:, 2] += (0.5 - np.array(view[:2])) * scale[:, 0] - 0.5
         return np.asarray(
-            cv2.warpAffine(mask, to_mask, self.size, None, cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE),
-            np.uint8,
+            cv2.warpAffine(mask, to_mask, self.size, None, cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE), np.uint8
         )
 
 

@@ -98,20 +98,9 @@ def track_objects(
         return chain | stages.detect_regions(**only("smallest")) | stages.track_regions
     if not causal:
         chain |= stages.look_ahead
-    chain |= (
-        stages.follow_camera(**only("camera"))
-        | stages.fit_mixture(**only("law"))
-        | stages.tensor_flow
-        | thread
-    )
-    chain |= stages.compare_motion(**only("causal", "sensitivity")) | stages.subtract_background(
-        **only("sensitivity")
-    )
+    chain |= stages.follow_camera(**only("camera")) | stages.fit_mixture(**only("law")) | stages.tensor_flow | thread
+    chain |= stages.compare_motion(**only("causal", "sensitivity")) | stages.subtract_background(**only("sensitivity"))
     chain |= stages.smooth_features
     if watch or ignore:
         chain |= stages.limit_to(**only("watch", "ignore"))
-    return (
-        chain
-        | stages.detect(**only("smallest", "discover"))
-        | stages.track_contours(**only("causal", "remember"))
-    )
+    return chain | stages.detect(**only("smallest", "discover")) | stages.track_contours(**only("causal", "remember"))

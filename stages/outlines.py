@@ -39,11 +39,7 @@ class Sighting(NamedTuple):
         )
         box, extent = _around(self.box, other.box), _around(self.extent, other.extent)
         return self._replace(
-            box=box,
-            centroid=(x, y),
-            area=round(area, 2),
-            contours=self.contours + other.contours,
-            extent=extent,
+            box=box, centroid=(x, y), area=round(area, 2), contours=self.contours + other.contours, extent=extent
         )
 
     def named(self, identity: int) -> TrackedObject:
@@ -55,9 +51,7 @@ def _nested(outers: list[Points], holes: list[Points]) -> tuple[Contour, ...]:
     owned: list[list[Points]] = [[] for _ in outers]
     for hole in holes:
         point = tuple(hole[0].tolist())
-        around = (
-            i for i in range(len(outers) - 1, 0, -1) if cv2.pointPolygonTest(outers[i], point, False) > 0
-        )
+        around = (i for i in range(len(outers) - 1, 0, -1) if cv2.pointPolygonTest(outers[i], point, False) > 0)
         owned[next(around, 0)].append(hole)
     return tuple(map(Contour, outers, map(tuple, owned)))
 

@@ -10,15 +10,7 @@ import numpy as np
 
 from isoline.numerics.compiled import Bytes, Floats, f32
 from isoline.numerics.coupled import coupled_step
-from isoline.numerics.cues import (
-    CUES,
-    Space,
-    check_cues,
-    codes_of,
-    colour_channels,
-    smoothed,
-    texture_channels,
-)
+from isoline.numerics.cues import CUES, Space, check_cues, codes_of, colour_channels, smoothed, texture_channels
 from isoline.numerics.flow import pull_back, resized
 from isoline.numerics.motion import advantage, camera_flow
 from isoline.numerics.parzen import gaussian_energy, parzen_energy
@@ -56,9 +48,7 @@ class Cues(NamedTuple):
 
 
 @stage(needs=[Grid, Flow], provides=[Cues])
-def smooth_cues(
-    frames: Frames, *, features: Collection[str] = CUES, colour: Space = "lab"
-) -> Iterator[Frame]:
+def smooth_cues(frames: Frames, *, features: Collection[str] = CUES, colour: Space = "lab") -> Iterator[Frame]:
     """Assemble colour, texture and flow, and smooth them together (3.4).
 
     Departure: the camera's own flow is taken off first, so that the background has one flow under any pan.
@@ -75,16 +65,14 @@ def smooth_cues(
         median, top = np.percentile(np.hypot(*own[:, ::2, ::2]), [50, 99])
         unit = f32(128 / FLOW_RANGE / max(SLOWEST, MEDIANS * median, TOP_SHARE * top))
         if before is not None:
-            own *= GUESSED + (1 - GUESSED) * advantage(
-                picture, before, vectors * f32(-0.5), expected * f32(-0.5)
-            )
+            own *= GUESSED + (1 - GUESSED) * advantage(picture, before, vectors * f32(-0.5), expected * f32(-0.5))
         before = picture
         colours = colour_channels(to_bgr(grid.planes), colour)
         parts = [(colours, 1.0)] if "colour" in features else []
         if "texture" in features:
             parts.append(
                 (
-                    texture_channels(colours[:1]) * f32(TEXTURE_GAIN) + f32([0, 0, 128])[:, None, None],
+                    texture_channels(colours[:1]) * f32(TEXTURE_GAIN) + np.array([0, 0, 128], f32)[:, None, None],
                     TEXTURE_WEIGHT,
                 )
             )
@@ -112,9 +100,7 @@ def detect_regions(frames: Frames, *, smallest: float | None = None) -> Iterator
         speed = cues.speed[::2, ::2]
         phis = [level_set(speed > 1)]
         if (speed > 1).any():
-            codes = np.concatenate(
-                [codes_of(np.sqrt(speed)[None] * f32(100)), cues.codes[: cues.colours, ::2, ::2]]
-            )
+            codes = np.concatenate([codes_of(np.sqrt(speed)[None] * f32(100)), cues.codes[: cues.colours, ::2, ::2]])
             weights = np.array([MOTION_WEIGHT] + [1] * cues.colours, f32)
             for model in (gaussian_energy, parzen_energy):
                 phis, _ = descend(codes, phis, model, ROUNDS, ALPHA, weights=weights, prior=_prior(speed))
@@ -139,13 +125,11 @@ class _Region:
         x, y, width, height = cv2.boundingRect((self.phi > 0).view(np.uint8))
         left, top = max(0, self.left + x - margin), max(0, self.top + y - margin)
         back = -flow[:, top : self.top + y + height + margin, left : self.left + x + width + margin]
-        back += f32([left - self.left, top - self.top])[:, None, None]
+        back += np.array([left - self.left, top - self.top], f32)[:, None, None]
         self.phi, self.left, self.top = pull_back(self.phi[None], back)[0], left, top
 
 
-def _add_new(
-    regions: list[_Region], detections: Detections, speed: Floats, time: float, fresh: Iterator[int]
-) -> None:
+def _add_new(regions: list[_Region], detections: Detections, speed: Floats, time: float, fresh: Iterator[int]) -> None:
     """Departure: the paper detects only in the first frame, so that a later object is swallowed by a neighbour."""
     taken = np.zeros(speed.shape, bool)
     for region in regions:

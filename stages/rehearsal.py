@@ -9,7 +9,7 @@ import numpy as np
 from isoline.numerics.compiled import Bytes
 from isoline.numerics.fronts import FRONTS
 from isoline.pipeline import Stream
-from isoline.stages.methods import track_objects
+from isoline.stages.methods import Method, track_objects
 from isoline.stages.sources import read
 
 
@@ -23,16 +23,16 @@ def _footage() -> Iterator[Bytes]:
 
 
 @cache
-def _run(method: str) -> None:
+def _run(method: Method) -> None:
     for front in FRONTS if method == "geodesic" else [None]:
         (read(_footage(), fps=10) | track_objects(method, front=front)).run()
 
 
-def _if_live(method: str, stream: Stream) -> None:
+def _if_live(method: Method, stream: Stream) -> None:
     if stream.live:
         _run(method)
 
 
-def rehearse(method: str) -> Callable[[Stream], None]:
+def rehearse(method: Method) -> Callable[[Stream], None]:
     """A stage's `prepare` that runs a method on a little made-up footage, if the source is live."""
     return partial(_if_live, method)

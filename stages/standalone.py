@@ -37,9 +37,7 @@ class Tracker:
             math.isfinite(time) and (last is None or time > last.time),
             f"time must rise from image to image: got {time}",
         )
-        require(
-            self._takes_hints or not len(boxes) + len(masks), "only the fused method takes boxes or masks"
-        )
+        require(self._takes_hints or not len(boxes) + len(masks), "only the fused method takes boxes or masks")
         hints.check()
         picture = as_picture(image, "the image", last.picture.size if last else None)
         self._stream.size = picture.size

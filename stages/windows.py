@@ -16,8 +16,7 @@ def active_windows(log_odds: Floats, tile: int, overhead: int) -> list[Window]:
         lefts, tops, rights, bottoms, _ = zip(*boxes, strict=True)
         whole = [min(lefts), min(tops), max(rights), max(bottoms), 0]
         areas = [
-            (right - left) * (bottom - top) * tile**2 + overhead
-            for left, top, right, bottom, _ in (whole, *boxes)
+            (right - left) * (bottom - top) * tile**2 + overhead for left, top, right, bottom, _ in (whole, *boxes)
         ]
         boxes = [whole] if areas[0] < sum(areas[1:]) else boxes
     height, width = log_odds.shape

@@ -29,9 +29,7 @@ def program():
     def find(name):
         if path := shutil.which(name):
             return path
-        return (pytest.fail if os.environ.get("ISOLINE_TEST_ALL") else pytest.skip)(
-            f"{name} is not installed"
-        )
+        return (pytest.fail if os.environ.get("ISOLINE_TEST_ALL") else pytest.skip)(f"{name} is not installed")
 
     return find
 
@@ -43,9 +41,7 @@ def page(program):
 
     chromium = program("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-gpu", "--disable-quic"]
-        )
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
         page = browser.new_page(viewport={"width": 1100, "height": 700})
         yield page
         if folder := os.environ.get("ISOLINE_SCREENSHOTS"):

@@ -38,8 +38,7 @@ class Camera(BaseHTTPRequestHandler):
             for index in range(RATE * 120):
                 jpeg = JPEGS[index % len(JPEGS)]
                 self.wfile.write(
-                    b"--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n"
-                    % (len(jpeg), jpeg)
+                    b"--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
                 )
                 time.sleep(1 / RATE)
         return None

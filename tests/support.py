@@ -27,9 +27,7 @@ COMMAND = [sys.executable, "-m", "isoline"]
 
 def isoline(*words, **options):
     """Run the command in a process of its own."""
-    return subprocess.run(
-        [*COMMAND, *map(str, words)], capture_output=True, text=True, timeout=200, **options
-    )
+    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, text=True, timeout=200, **options)
 
 
 def encode(
@@ -47,9 +45,7 @@ def encode(
 ):
     """Write a video. `sound` is a codec and a rate, for a tone that is silent until one second in."""
     with av.open(path if hasattr(path, "write") else f"file:{path}", "w", **container) as out:
-        video = out.add_stream(
-            codec, Fraction(rate), {"crf": "16", "g": "12"} if options is None else options
-        )
+        video = out.add_stream(codec, Fraction(rate), {"crf": "16", "g": "12"} if options is None else options)
         video.height, video.width = images[0].shape[:2]
         video.pix_fmt = pixels
         if times is not None:
@@ -100,9 +96,7 @@ class Outcome(NamedTuple):
         return steady and np.mean(scores) >= overlap
 
     def __repr__(self):
-        means = {
-            actor: round(float(np.mean(list(scores.values()))), 3) for actor, scores in self.overlaps.items()
-        }
+        means = {actor: round(float(np.mean(list(scores.values()))), 3) for actor, scores in self.overlaps.items()}
         counts = {actor: len(scores) for actor, scores in self.overlaps.items()}
         return f"ids {sorted(self.ids)}, IoU {means}, frames {counts}, matches {self.names}"
 

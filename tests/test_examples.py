@@ -36,10 +36,7 @@ def python(*words, cwd):
 
 
 def test_every_example_is_run():
-    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {
-        *EXPECTED,
-        "cluster",
-    }  # see test_batch
+    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {*EXPECTED, "cluster"}  # see test_batch
 
 
 @pytest.mark.parametrize("name", EXPECTED)

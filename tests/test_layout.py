@@ -39,9 +39,7 @@ def test_every_public_name_exists(package):
 
 def test_help_loads_no_compiler():
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "isoline", "track", "--help"],
-        capture_output=True,
-        text=True,
+        [sys.executable, "-X", "importtime", "-m", "isoline", "track", "--help"], capture_output=True, text=True
     )
     assert "--overwrite" in done.stdout and " typer" in done.stderr
     assert "numba" not in done.stderr and "numpy" not in done.stderr

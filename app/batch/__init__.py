@@ -24,19 +24,11 @@ def _report(outcomes: dict[Task, Outcome], skipped: int) -> None:
     bad = sorted((task.shown, *outcome) for task, outcome in outcomes.items() if outcome.status != "done")
     if bad:
         width = max(len(source) for source, _, _ in bad)
-        say(
-            *(
-                f"{status:8} {source:{width}}  {note.removeprefix(f'{source}: ')}"
-                for source, status, note in bad
-            )
-        )
+        say(*(f"{status:8} {source:{width}}  {note.removeprefix(f'{source}: ')}" for source, status, note in bad))
     counts = [
-        sum(outcome.status == status for outcome in outcomes.values())
-        for status in ("done", "damaged", "failed")
+        sum(outcome.status == status for outcome in outcomes.values()) for status in ("done", "damaged", "failed")
     ]
-    say(
-        "{} done, {} damaged, {} failed".format(*counts) + f"; {skipped} were finished before" * bool(skipped)
-    )
+    say("{} done, {} damaged, {} failed".format(*counts) + f"; {skipped} were finished before" * bool(skipped))
 
 
 def run_batch(
@@ -56,10 +48,7 @@ def run_batch(
     skipped = len(outcomes)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if tasks:
-        with (
-            executor(min(len(tasks), jobs or os.cpu_count() or 1), scheduler) as pool,
-            progress_bar() as progress,
-        ):
+        with executor(min(len(tasks), jobs or os.cpu_count() or 1), scheduler) as pool, progress_bar() as progress:
             futures = {pool.submit(attempt, task): task for task in tasks}
             bar = progress.add_task("batch", total=len(tasks), note="", visible=not settings.quiet)
             for number, future in enumerate(as_completed(futures), 1):

@@ -16,9 +16,10 @@ from isoline.jobs import build_sinks, check_settings
 from isoline.pipeline import InputError, OutputError
 from isoline.settings import Settings
 
-VIDEOS = set(
-    [".3g2", ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"]
-)
+VIDEOS = {
+    ".3g2", ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg",
+    ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m",
+}  # fmt: skip
 RECORDS = ".isoline"  # in the output folder: work in progress, and what each finished file was made from
 
 
@@ -76,17 +77,9 @@ def _found(inputs: list[str], out_dir: Path) -> Iterator[tuple[Path, Path]]:
         matches = sorted(glob.glob(text, recursive=True)) if is_glob else [text]  # noqa: PTH207 - pathlib takes no absolute glob
         for path in map(Path, matches):
             if path.is_dir():
-                below = [
-                    file
-                    for file in sorted(path.rglob("*"))
-                    if file.suffix.lower() in VIDEOS and file.is_file()
-                ]
+                below = [file for file in sorted(path.rglob("*")) if file.suffix.lower() in VIDEOS and file.is_file()]
                 pairs = [(file, file.relative_to(path)) for file in below]
-                pairs = [
-                    (file, name)
-                    for file, name in pairs
-                    if not any(part.startswith(".") for part in name.parts)
-                ]
+                pairs = [(file, name) for file, name in pairs if not any(part.startswith(".") for part in name.parts)]
             else:
                 pairs = [(path, Path(path.name))] if not is_glob or path.suffix.lower() in VIDEOS else []
             swept = is_glob or path.is_dir()
@@ -98,10 +91,7 @@ def _found(inputs: list[str], out_dir: Path) -> Iterator[tuple[Path, Path]]:
 
 def _is_output(file: Path, out_dir: Path) -> bool:
     file = file.resolve()
-    return (
-        file.is_relative_to(out_dir)
-        and (out_dir / RECORDS / f"{_digest(file.relative_to(out_dir))}.json").exists()
-    )
+    return file.is_relative_to(out_dir) and (out_dir / RECORDS / f"{_digest(file.relative_to(out_dir))}.json").exists()
 
 
 def _distinct(wishes: dict[Path, Path]) -> dict[Path, Path]:
@@ -127,13 +117,9 @@ def _portable(settings: Settings) -> tuple[Settings, list[Any]]:
     for key, texts in settings.given("watch", "ignore", "stage", "stage_before").items():
         local = [".py:" in text if key.startswith("stage") else not is_polygon(text) for text in texts]
         changes[key] = [
-            str(Path(text).absolute()) if is_file else text
-            for text, is_file in zip(texts, local, strict=True)
+            str(Path(text).absolute()) if is_file else text for text, is_file in zip(texts, local, strict=True)
         ]
-        states += [
-            _state(Path(text.rpartition(":")[0] if key.startswith("stage") else text))
-            for text in changes[key]
-        ]
+        states += [_state(Path(text.rpartition(":")[0] if key.startswith("stage") else text)) for text in changes[key]]
     return replace(settings, **changes), states
 
 
@@ -141,9 +127,7 @@ def plan(
     inputs: list[str], out_dir: Path, suffixes: list[str], settings: Settings
 ) -> tuple[list[Task], dict[Task, Outcome]]:
     """The tasks to run, largest first so that no core idles at the end; and those that were finished before."""
-    suffixes = list(
-        dict.fromkeys(f".{suffix.lstrip('.').lower()}" for text in suffixes for suffix in text.split(","))
-    )
+    suffixes = list(dict.fromkeys(f".{suffix.lstrip('.').lower()}" for text in suffixes for suffix in text.split(",")))
     build_sinks(replace(settings, output=[Path(f"--write {suffix}") for suffix in suffixes]))
     check_settings(settings)
     out_dir, (settings, states) = out_dir.resolve(), _portable(settings)
@@ -151,9 +135,7 @@ def plan(
     if not unique:
         raise InputError(f"{', '.join(inputs)}: no videos there")
     options = {
-        key: value
-        for key, value in asdict(settings).items()
-        if value is not None and key not in ("overwrite", "quiet")
+        key: value for key, value in asdict(settings).items() if value is not None and key not in ("overwrite", "quiet")
     }
     tasks, finished = [], {}
     for file, name in _distinct(dict(reversed(unique.values()))).items():
@@ -165,9 +147,7 @@ def plan(
             if output.resolve() in unique:
                 raise OutputError(f"{output}: that is an input, which is never overwritten")
             if outcome is None and output.exists() and not settings.overwrite:
-                raise OutputError(
-                    f"{output}: it was made from other input or settings (--overwrite replaces it)"
-                )
+                raise OutputError(f"{output}: it was made from other input or settings (--overwrite replaces it)")
         if all(earlier) and earlier[0]:
             finished[task] = earlier[0]
         else:

@@ -73,9 +73,7 @@ def executor(jobs: int, scheduler: str | None) -> Iterator[Executor]:
     try:
         client = import_module("distributed").Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except ImportError:
-        raise InputError(
-            "--scheduler needs the dask extra: pip install '.[dask]' in isoline's folder"
-        ) from None
+        raise InputError("--scheduler needs the dask extra: pip install '.[dask]' in isoline's folder") from None
     except (OSError, ValueError):
         raise InputError(
             f"{masked(scheduler) if '://' in scheduler else scheduler}: no Dask scheduler answers there"

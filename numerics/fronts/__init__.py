@@ -1,7 +1,7 @@
 """Three ways to move a front (Paragios and Deriche, 2.3), behind one function."""
 
 import math
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from isoline.numerics.fronts.motion import RIM
 from isoline.numerics.fronts.narrow_band import narrow_band
 
 Front = Literal["hermes", "narrow-band", "fast-marching"]
-FRONTS = ("hermes", "narrow-band", "fast-marching")
+FRONTS: tuple[Front, ...] = get_args(Front)
 STALL = 0.1
 BAND = 4
 
@@ -24,17 +24,13 @@ def _rimmed(image: NDArray[np.generic], value: float) -> Floats:
     return out
 
 
-def _checked(
-    start: NDArray[np.generic], speed: NDArray[np.floating] | float, stall: float
-) -> tuple[Floats, Floats]:
+def _checked(start: NDArray[np.generic], speed: NDArray[np.floating] | float, stall: float) -> tuple[Floats, Floats]:
     """The level set and the speed, inside a rim that is outside and cannot move."""
     if start.ndim != 2 or np.shape(speed) not in ((), start.shape):
-        raise ValueError(
-            f"the start and the speed are images of one size, not {start.shape} and {np.shape(speed)}"
-        )
+        raise ValueError(f"the start and the speed are images of one size, not {start.shape} and {np.shape(speed)}")
     if not stall > 0:
         raise ValueError("stall must be positive")
-    phi = _rimmed(start - f32(0.5) if start.dtype == bool else start, -0.5)
+    phi = _rimmed(start.astype(f32) - 0.5 if start.dtype == bool else start, -0.5)
     rate = _rimmed(np.broadcast_to(speed, start.shape), 0)
     if not (np.isfinite(phi).all() and np.isfinite(rate).all()):
         raise ValueError("the start and the speed must be finite")
@@ -46,16 +42,12 @@ def _marched(phi: Floats, speed: Floats, duration: float) -> tuple[Floats, int]:
     """Arrival times, and 1 if the front moves outwards or -1 if inwards."""
     grows, shrinks = speed.max() > 0, speed.min() < 0
     if grows and shrinks:
-        raise ValueError(
-            "fast marching cannot solve a speed that changes sign: its front passes each pixel once"
-        )
+        raise ValueError("fast marching cannot solve a speed that changes sign: its front passes each pixel once")
     way = -1 if shrinks else 1
     return march(phi * f32(way), abs(speed), f32(duration))[RIM:-RIM, RIM:-RIM], way
 
 
-def arrival_times(
-    start: NDArray[np.generic], speed: NDArray[np.floating] | float, *, stall: float = 1e-9
-) -> Floats:
+def arrival_times(start: NDArray[np.generic], speed: NDArray[np.floating] | float, *, stall: float = 1e-9) -> Floats:
     """When the front of `start` reaches each pixel, by fast marching: 0 behind it, infinity where it never does."""
     return _marched(*_checked(start, speed, stall), math.inf)[0]
 
@@ -87,9 +79,7 @@ def propagate(
     phi, rate = _checked(start, speed, stall)
     if front == "fast-marching":
         if metric is not None:
-            raise ValueError(
-                "fast marching cannot solve a speed that depends on curvature, which may change sign"
-            )
+            raise ValueError("fast marching cannot solve a speed that depends on curvature, which may change sign")
         times, way = _marched(phi, rate, duration)
         return np.where(np.isfinite(times) & (times <= duration), f32(way / 2), f32(-way / 2))
     g = np.zeros((0, 0), f32)
@@ -102,9 +92,7 @@ def propagate(
     if front == "narrow-band":
         narrow_band(phi, rate, g, f32(step), max(3, band), stall, duration)
     elif duration < math.inf:
-        raise ValueError(
-            "hermes moves one pixel at a time and keeps no common clock, so it takes no duration"
-        )
+        raise ValueError("hermes moves one pixel at a time and keeps no common clock, so it takes no duration")
     else:
         hermes(phi, rate, g, f32(step), f32(stall), f32(stiffest))
     return phi[RIM:-RIM, RIM:-RIM]

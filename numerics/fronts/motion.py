@@ -19,9 +19,7 @@ def at(image: Floats, pixel: int) -> np.float32:
 def on_front(phi: Floats, pixel: int, width: int) -> bool:
     inside = at(phi, pixel) > ZERO
     across = ((at(phi, pixel - 1) > ZERO) != inside) | ((at(phi, pixel + 1) > ZERO) != inside)
-    return bool(
-        across | ((at(phi, pixel - width) > ZERO) != inside) | ((at(phi, pixel + width) > ZERO) != inside)
-    )
+    return bool(across | ((at(phi, pixel - width) > ZERO) != inside) | ((at(phi, pixel + width) > ZERO) != inside))
 
 
 @helper
@@ -54,12 +52,7 @@ def distance_beyond(phi: Floats, pixel: int, width: int) -> np.float32:
 def velocity(phi: Floats, speed: Floats, metric: Floats, pixel: int, width: int) -> np.float32:
     """V of Eq. 6: upwind differences for the speed and for grad g, central ones for the curvature."""
     here, push = at(phi, pixel), at(speed, pixel)
-    left, right, up, down = (
-        at(phi, pixel - 1),
-        at(phi, pixel + 1),
-        at(phi, pixel - width),
-        at(phi, pixel + width),
-    )
+    left, right, up, down = (at(phi, pixel - 1), at(phi, pixel + 1), at(phi, pixel - width), at(phi, pixel + width))
     way = ONE if push > ZERO else -ONE
     across = max(max(way * (left - here), way * (right - here)), ZERO)
     along = max(max(way * (up - here), way * (down - here)), ZERO)
@@ -76,9 +69,7 @@ def velocity(phi: Floats, speed: Floats, metric: Floats, pixel: int, width: int)
         total += at(metric, pixel) * bend / (dx * dx + dy * dy + f32(2e-3))
         gx = HALF * (at(metric, pixel + 1) - at(metric, pixel - 1))
         gy = HALF * (at(metric, pixel + width) - at(metric, pixel - width))
-        total += gx * (right - here if gx > ZERO else here - left) + gy * (
-            down - here if gy > ZERO else here - up
-        )
+        total += gx * (right - here if gx > ZERO else here - left) + gy * (down - here if gy > ZERO else here - up)
     return f32(total)
 
 

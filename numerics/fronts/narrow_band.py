@@ -14,9 +14,7 @@ def _signed(phi: Floats, pixel: int, distance: np.float32) -> None:
 
 
 @kernel
-def rebuild(
-    phi: Floats, width: int, layers: Bytes, band: Ints, count: int, reach: int, scratch: Floats
-) -> int:
+def rebuild(phi: Floats, width: int, layers: Bytes, band: Ints, count: int, reach: int, scratch: Floats) -> int:
     """Make `phi` a signed distance up to `reach`, and list those pixels in `band`, layer by layer from 1.
 
     The front must lie among the first `count` pixels listed. Returns the new count.
@@ -59,13 +57,7 @@ def whole_band(level_set: Floats, reach: int) -> tuple[Bytes, Ints, int, Floats]
 
 @kernel
 def narrow_band(
-    level_set: Floats,
-    speeds: Floats,
-    metrics: Floats,
-    step: np.float32,
-    reach: int,
-    stall: float,
-    duration: float,
+    level_set: Floats, speeds: Floats, metrics: Floats, step: np.float32, reach: int, stall: float, duration: float
 ) -> None:
     """Evolve in place, only within `reach` of the front. The band is rebuilt when the front nears its edge."""
     width = level_set.shape[1]
@@ -78,18 +70,18 @@ def narrow_band(
     time = moved = built = 0.0
     far = f32(reach + 1)
     while count and time < duration and (duration < np.inf or time - moved < 2 / stall):
-        span, near_edge = f32(min(step, duration - time)), False
+        span, near_edge = f32(min(float(step), duration - time)), False
         for i in range(count):
             changes[i] = velocity(phi, speed, metric, band[i], width)
         for i in range(count):
-            pixel = np.uint64(band[i])
-            phi[pixel] = clamp(phi[pixel] + span * changes[i], -far, far)
-            if (phi[pixel] > ZERO) != sides[pixel]:
+            pixel = band[i]
+            phi[np.uint64(pixel)] = level = clamp(at(phi, pixel) + span * changes[i], -far, far)
+            if (level > ZERO) != sides[np.uint64(pixel)]:
                 sides[pixel] = not sides[pixel]
                 near_edge |= layers[pixel] >= reach - 1
                 if turns[pixel] < 3:  # one that goes back and forth is trembling, not moving
                     turns[pixel], moved = turns[pixel] + 1, time
-        time += step
+        time += float(step)
         if near_edge or time - built > 1 / stall:
             count, built = rebuild(phi, width, layers, band, count, reach, changes), time
     rebuild(phi, width, layers, band, count, reach, changes)

@@ -49,9 +49,7 @@ class Arrays(Source):
     def _frames(self, images: Iterable[tuple[int, Any]], stream: Stream) -> Iterator[Frame]:
         def pictures() -> Iterator[tuple[float, Picture]]:
             size = None
-            for time, image in self.span.cut(
-                "arrays", ((float(i / self.rate), image) for i, image in images)
-            ):
+            for time, image in self.span.cut("arrays", ((float(i / self.rate), image) for i, image in images)):
                 picture = as_picture(image, f"the array at {time:.2f} s", size)
                 size = picture.size
                 yield time, picture

@@ -57,9 +57,7 @@ class Decoder:
 
     def __init__(self, container: InputContainer, stream: Stream) -> None:
         self.container, self.stream = container, stream
-        videos = [
-            v for v in container.streams.video if not v.disposition & av.stream.Disposition.attached_pic
-        ]
+        videos = [v for v in container.streams.video if not v.disposition & av.stream.Disposition.attached_pic]
         # FFmpeg would draw any text file as a terminal's screen.
         if not videos or container.format.name == "tty":
             raise InputError(f"{stream.source}: it has no video stream")
@@ -93,9 +91,7 @@ class Decoder:
             if not packet.size:
                 continue
             if packet.pts is not None:
-                self.reached = max(
-                    self.reached, (packet.pts + (packet.duration or 0)) * float(packet.time_base)
-                )
+                self.reached = max(self.reached, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
             self._wants_key &= not (packet.stream is self.video and packet.is_keyframe)
             if (packet.stream is self.video and not self._wants_key) or packet.stream is self.audio:
                 yield packet

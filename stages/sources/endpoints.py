@@ -73,9 +73,7 @@ class Pipe(Endpoint):
     def open(self, timeout: float) -> InputContainer:
         if not self.path and os.isatty(0):
             raise InputError("standard input: nothing is piped in")
-        return open_container(
-            f"file:{self.path}" if self.path else "pipe:0", {"analyzeduration": PROBE_MICROSECONDS}
-        )
+        return open_container(f"file:{self.path}" if self.path else "pipe:0", {"analyzeduration": PROBE_MICROSECONDS})
 
 
 class CameraInfo(NamedTuple):
@@ -126,9 +124,7 @@ class Device(Endpoint):
             return kind, f"/dev/video{int(which)}", options
         if kind == "dshow" or not Path(which).is_absolute():
             known = cameras()
-            names = [
-                c.name for n, c in enumerate(known) if which.casefold() in (str(n), *map(str.casefold, c))
-            ]
+            names = [c.name for n, c in enumerate(known) if which.casefold() in (str(n), *map(str.casefold, c))]
             if not names:
                 raise InputError(f"{self.name}: there is no such camera (`isoline cameras` lists them)")
             which = names[0]

@@ -21,10 +21,7 @@ def masked(url: str) -> str:
         return f"{scheme}://***"
     rest, *tail = re.split(r"[?#;&]", rest, maxsplit=1)
     host, *segments = rest.split("/")
-    shown = [
-        s if _HARMLESS.fullmatch(s) and len(s.partition(".")[0]) <= LONGEST_HARMLESS else "***"
-        for s in segments
-    ]
+    shown = [s if _HARMLESS.fullmatch(s) and len(s.partition(".")[0]) <= LONGEST_HARMLESS else "***" for s in segments]
     if shown and scheme.lower() in _KEYED_SCHEMES:
         shown[-1] = "***"
     return f"{scheme}://{'***@' * bool(at)}{'/'.join([host, *shown])}{'?***' * bool(tail)}"

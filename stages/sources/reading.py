@@ -26,9 +26,7 @@ def seconds(value: float | str, name: str = "a time") -> float:
     if not isinstance(value, str):
         require(value >= 0, f"{name} cannot be {value}")
         return float(value)
-    if not re.fullmatch(
-        r"([0-9]+:([0-5]?[0-9]:)?(?=[0-5]?[0-9](\.|$)))?([0-9]+\.?[0-9]*|\.[0-9]+)", value.strip()
-    ):
+    if not re.fullmatch(r"([0-9]+:([0-5]?[0-9]:)?(?=[0-5]?[0-9](\.|$)))?([0-9]+\.?[0-9]*|\.[0-9]+)", value.strip()):
         raise InputError(f"{name} is seconds or h:mm:ss, not {value!r}")
     return sum(float(part) * 60.0**place for place, part in enumerate(reversed(value.split(":"))))
 

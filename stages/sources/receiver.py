@@ -73,11 +73,7 @@ class Receiver:
         deadline = monotonic() + seconds
         with self._changed:
             while not (
-                done()
-                or self.ended
-                or self._closing
-                or self.stream.stopping.is_set()
-                or monotonic() >= deadline
+                done() or self.ended or self._closing or self.stream.stopping.is_set() or monotonic() >= deadline
             ):
                 self._changed.wait(POLL)
 

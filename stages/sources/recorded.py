@@ -21,6 +21,7 @@ LATER_SECONDS, KEYFRAME_SPACING = 90.0, 5.0
 SHORTFALL = 0.5
 # Slack for comparing a frame's time with one that a user typed.
 INSTANT = 1e-6
+RUN_UPS = 1, 30  # seconds before a trimmed start at which to try seeking
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def play(decoder: Decoder, packets: Iterable["av.Packet[Any]"], span: Span) -> I
         except av.FFmpegError:
             decoder.damaged += 1
             return
-        if length and not stream.sampling and 0 < decoder.reached < length - max(SHORTFALL, 2 / decoder.rate):
+        if length and not stream.sampling and 0 < decoder.reached < length - max(SHORTFALL, 2 / float(decoder.rate)):
             decoder.damaged += 1
 
     def kept() -> Iterator[Timed]:
@@ -156,11 +157,12 @@ class VideoFile(Source):
 
     def _decoder(self, stream: Stream) -> Decoder:
         """A decoder at or before the span's start."""
-        decoder = Decoder(stream.resources.enter_context(self._open(stream.source)), stream)
-        # Some containers seek to a byte rather than to a keyframe, and need a run-up.
-        for run_up in (1, 30):
-            if self.span.start > 2 * run_up and decoder.seek(self.span.start - run_up, self.span.start):
-                break
-            if decoder.clock.last is not None:
-                decoder = Decoder(stream.resources.enter_context(self._open(stream.source)), stream)
-        return decoder
+
+        def fresh() -> Decoder:
+            return Decoder(stream.resources.enter_context(self._open(stream.source)), stream)
+
+        # Some containers seek to a byte rather than to a keyframe, and need a longer run-up.
+        for run_up in RUN_UPS:
+            if self.span.start > 2 * run_up and (decoder := fresh()).seek(self.span.start - run_up, self.span.start):
+                return decoder
+        return fresh()

@@ -9,17 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from isoline.pipeline import (
-    Chain,
-    Frame,
-    Frames,
-    InputError,
-    Picture,
-    Pipeline,
-    Source,
-    Stream,
-    TrackedObject,
-)
+from isoline.pipeline import Chain, Frame, Frames, InputError, Picture, Pipeline, Source, Stream, TrackedObject
 from isoline.pipeline.links import Link
 from isoline.pipeline.log import LogReader
 from isoline.pipeline.stream import DEFAULT_RATE
@@ -43,10 +33,7 @@ class LogFile(Source):
         stream.size = width, height = log.header["width"], log.header["height"]
         check_size(stream.source, width, height)
         stream.rate = Fraction(log.header.get("rate") or DEFAULT_RATE).limit_denominator(1001)
-        stream.start, stream.settings = (
-            log.header.get("start", 0.0),
-            log.header.get("settings", {}) | stream.settings,
-        )
+        stream.start, stream.settings = (log.header.get("start", 0.0), log.header.get("settings", {}) | stream.settings)
         picture, logged = Picture(np.full((height, width), BACKDROP, np.uint8)), None
         for logged in log:
             if stream.stopping.is_set():
@@ -70,9 +57,7 @@ def _beside(path: Path, frames: Frames) -> Iterator[Frame]:
             raise InputError(f"{path}: it goes on at {logged.time:.2f} s, where the video has ended")
         size = log.header["width"], log.header["height"]
         if frame.stream.size != size or frame.time > logged.time + SAME_TIME:
-            raise InputError(
-                f"{path}: it was not made from {frame.stream.source}, whose size or times differ"
-            )
+            raise InputError(f"{path}: it was not made from {frame.stream.source}, whose size or times differ")
         yield frame.replace(objects=logged.objects)
     if frame is None:
         raise InputError(f"{path}: it holds no frames")
@@ -90,8 +75,6 @@ def replay(log: str | os.PathLike[str], video: str | os.PathLike[str] | None = N
     if video is None:
         return Pipeline(LogFile(path))
     header = LogReader(path).header
-    link = Link(
-        f"replay {path}", partial(_beside, path), provides=(TrackedObject,), prepare=partial(_protect, path)
-    )
+    link = Link(f"replay {path}", partial(_beside, path), provides=(TrackedObject,), prepare=partial(_protect, path))
     rate = header.get("rate") if names_stills(video) else None
     return read(video, start=header.get("start"), fps=rate) | Chain((link,))

@@ -45,10 +45,7 @@ def _load(path: Path, backdrop: float = 1) -> NDArray[Any]:
         raise InputError(f"{path}: {error.strerror}") from None
     deep = frame.format.components[0].bits > 8
     return as_bgr(
-        np.asarray(
-            cv2.cvtColor(frame.to_ndarray(format="rgba64le" if deep else "rgba"), cv2.COLOR_RGBA2BGRA)
-        ),
-        backdrop,
+        np.asarray(cv2.cvtColor(frame.to_ndarray(format="rgba64le" if deep else "rgba"), cv2.COLOR_RGBA2BGRA)), backdrop
     )
 
 

@@ -66,10 +66,10 @@ class Upright:
     def _filters(self, frame: av.VideoFrame, pixel_aspect: Fraction) -> Filters:
         # Once only: side data ties a frame into a reference cycle, which keeps its pixels until a collection.
         self._turn = transpose, mirror, flip = self._turn or orientation(frame)
-        order = -1 if transpose else 1
-        self.size = self.size or (max(1, round(frame.width * pixel_aspect)), frame.height)[::order]
-        check_size(self.name, *self.size)
-        width, height = self.size[::order]
+        stretched = max(1, round(frame.width * pixel_aspect))
+        self.size = size = self.size or ((frame.height, stretched) if transpose else (stretched, frame.height))
+        check_size(self.name, *size)
+        width, height = size[::-1] if transpose else size
         steps = [
             (self._interlaced, "bwdif", "mode=send_frame:deint=interlaced"),
             ((width, height) != (frame.width, frame.height), "scale", f"{width}:{height}"),

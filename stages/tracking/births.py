@@ -18,9 +18,7 @@ def _host(tracks: list[Track], scene: Scene, box: Box, area: int, touched: Ints)
     """The track that a patch is more of. `touched` are the labels of the tracks' pixels beside it."""
     votes = np.bincount(touched, minlength=2)[1:]
     if not votes.any():
-        return next(
-            (t for t in tracks if t.visible and area < APART_SHARE * t.size and stacked(t.box, box)), None
-        )
+        return next((t for t in tracks if t.visible and area < APART_SHARE * t.size and stacked(t.box, box)), None)
     host = tracks[int(votes.argmax())]
     grown = scene.time - host.life.born > YOUNG_SECONDS and scene.holds(host.box)
     return None if grown and area > TOUCHING_SHARE * host.usual else host
@@ -49,9 +47,7 @@ def explain(tracks: list[Track], scene: Scene, seeds: Bytes, owners: Ints, small
 def take_hints(tracks: list[Track], scene: Scene, masks: tuple[Bytes, ...]) -> None:
     """Vouch for the track that each mask overlaps best, or start one. A vouched track is held to its mask."""
     boxes = [(x, y, x + width, y + height) for x, y, width, height in map(cv2.boundingRect, masks)]
-    pairs = sorted(
-        (-overlap(box, track.box), i, j) for i, box in enumerate(boxes) for j, track in enumerate(tracks)
-    )
+    pairs = sorted((-overlap(box, track.box), i, j) for i, box in enumerate(boxes) for j, track in enumerate(tracks))
     matches: dict[int, int] = {}
     for score, i, j in pairs:
         if -score > HINT_OVERLAP and i not in matches and j not in matches.values():

@@ -33,9 +33,7 @@ class _Group:
     members: list[int]
 
     def takes(self, box: Box, area: int) -> bool:
-        is_crumb = area < CRUMB_SHARE * self.area and max(gaps(self.box, box)) < CRUMB_GAP * math.sqrt(
-            self.area
-        )
+        is_crumb = area < CRUMB_SHARE * self.area and max(gaps(self.box, box)) < CRUMB_GAP * math.sqrt(self.area)
         return is_crumb or stacked(self.box, box)
 
 
@@ -100,9 +98,7 @@ def _patience(host: Track, piece: Track) -> float:
     proven = piece.life.id and piece.life.alone >= ALONE_SECONDS
     if not proven and piece.usual < FRAGMENT_SHARE * host.usual:
         return FRAGMENT_SECONDS
-    in_step = abs(host.velocity - piece.velocity) < JOIN_SPEED * abs(host.velocity) + JOIN_SLACK * math.sqrt(
-        host.size
-    )
+    in_step = abs(host.velocity - piece.velocity) < JOIN_SPEED * abs(host.velocity) + JOIN_SLACK * math.sqrt(host.size)
     if not (in_step and stacked(host.box, piece.box)):
         return math.inf
     if not proven:
@@ -137,10 +133,7 @@ def join(tracks: list[Track], scene: Scene) -> dict[Track, Track]:
         if piece.joined > patience:
             left, top, right, bottom = piece.box
             visible = (
-                piece.template[
-                    PHI, top - piece.top : bottom - piece.top, left - piece.left : right - piece.left
-                ]
-                > 0
+                piece.template[PHI, top - piece.top : bottom - piece.top, left - piece.left : right - piece.left] > 0
             )
             host.adopt(visible.view(np.uint8), left, top, scene)
             host.usual = max(host.usual, host.area + piece.area)
@@ -154,7 +147,7 @@ def join(tracks: list[Track], scene: Scene) -> dict[Track, Track]:
 
 def _neighbours(tracks: list[Track]) -> list[tuple[Track, Track]]:
     """Pairs whose boxes nearly touch, by a sweep from left to right."""
-    pairs, open_tracks = [], []
+    pairs, open_tracks = [], list[Track]()
     for track in sorted(tracks, key=lambda t: t.box[0]):
         open_tracks = [other for other in open_tracks if other.box[2] + TOUCH > track.box[0]]
         pairs += [(other, track) for other in open_tracks if gaps(other.box, track.box)[1] < TOUCH]

@@ -70,25 +70,19 @@ def _finished(frame: Frame, seen: Seen) -> Frame:
     role="closes loop",
     prepare=rehearse("fused"),
 )
-def track_contours(
-    frames: Frames, *, causal: bool = False, remember: float = REMEMBER_SECONDS
-) -> Iterator[Frame]:
+def track_contours(frames: Frames, *, causal: bool = False, remember: float = REMEMBER_SECONDS) -> Iterator[Frame]:
     """Follow each object with a level set of its own. One that rests for `remember` seconds becomes background."""
     tracks, scene = Tracks(remember), None
     held: deque[tuple[Frame, Seen]] = deque()
     for frame in frames:
-        scene = (
-            _scene(frame, scene.began, frame.time - scene.time) if scene else _scene(frame, frame.time, 0.0)
-        )
+        scene = _scene(frame, scene.began, frame.time - scene.time) if scene else _scene(frame, frame.time, 0.0)
         if (camera := frame.get(Camera)) and camera.cut:
             tracks.forget()
         actions = tracks.update(scene, frame[Detections])
         if background := frame.get(Background):
             background.actions = actions
         grid = frame[Grid]
-        held.append(
-            (frame, [(t.life, s) for t in tracks.tracks if t.visible and (s := _sighting(t, scene, grid))])
-        )
+        held.append((frame, [(t.life, s) for t in tracks.tracks if t.visible and (s := _sighting(t, scene, grid))]))
         wait = 0 if causal or frame.stream.live else HOLD_SECONDS
         while held and (frame.time - held[0][0].time >= wait or len(held) > HOLD_FRAMES):
             yield _finished(*held.popleft())

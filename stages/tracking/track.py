@@ -67,9 +67,7 @@ class Track:
         self.adopt(mask, left, top, scene)
         self.counts = np.zeros((len(scene.codes), BINS), f32)
         absorb(self.counts, self.template, self.left, self.top, scene.codes, 1.0)
-        self.velocity = complex(*mean_flow(self.template, self.left, self.top, scene.flow)) / (
-            scene.step or 1
-        )
+        self.velocity = complex(*mean_flow(self.template, self.left, self.top, scene.flow)) / (scene.step or 1)
         self.centre = complex(left + mask.shape[1] / 2, top + mask.shape[0] / 2)
         self.shift: complex | None = None  # since the frame before, if it was there
         self.seen = self.moved = scene.time
@@ -113,11 +111,7 @@ class Track:
 
     def move(self, dx: int, dy: int) -> None:
         left, top, right, bottom = self.box
-        self.left, self.top, self.box = (
-            self.left + dx,
-            self.top + dy,
-            (left + dx, top + dy, right + dx, bottom + dy),
-        )
+        self.left, self.top, self.box = (self.left + dx, self.top + dy, (left + dx, top + dy, right + dx, bottom + dy))
 
     def predict(self, scene: Scene, packed: Ints) -> None:
         """Move the shape to where it fits best, near where its velocity or the flow would put it."""
@@ -150,9 +144,7 @@ class Track:
         self.area, support, activity, contrast, old_contrast = occupy(
             *window, labels, label, scene.evidence, scene.changes, scene.planes, scene.model
         )
-        self.visible = self.area >= max(4, VISIBLE * self.size) and (
-            support > LEAST_SUPPORT or self.life.hinted
-        )
+        self.visible = self.area >= max(4, VISIBLE * self.size) and (support > LEAST_SUPPORT or self.life.hinted)
         if self.visible:
             self.life.frames += 1
             rate = max(scene.blend(MEASURE_SECONDS), 1 / self.life.frames)
@@ -171,14 +163,9 @@ class Track:
             shrink = scene.blend(OBSCURED_SHRINK_SECONDS if self.obscured else SHRINK_SECONDS)
             rates = grow, shrink, scene.blend(HIDE_SECONDS), scene.blend(RECOLOUR_SECONDS)
             absorb(
-                self.counts,
-                *window,
-                scene.codes,
-                scene.blend(CROWDED_DENSITY_SECONDS if crowded else DENSITY_SECONDS),
+                self.counts, *window, scene.codes, scene.blend(CROWDED_DENSITY_SECONDS if crowded else DENSITY_SECONDS)
             )
-        self.size, hidden, x, y, left, top, right, bottom = remember(
-            *window, scene.planes, labels, label, rates
-        )
+        self.size, hidden, x, y, left, top, right, bottom = remember(*window, scene.planes, labels, label, rates)
         self.covered = hidden / self.size
         if right > left:
             self.box = left, top, right, bottom
@@ -191,8 +178,7 @@ class Track:
                 rate = max(scene.blend(USUAL_SECONDS), 1 / self.life.frames)
                 self.usual += rate * (self.size - self.usual)
                 self.room += (
-                    rate * max(0, math.prod(sides(self.box)) - self.room)
-                    - scene.blend(ROOM_SECONDS) * self.room
+                    rate * max(0, math.prod(sides(self.box)) - self.room) - scene.blend(ROOM_SECONDS) * self.room
                 )
 
     def _learn_motion(self, scene: Scene, shift: complex, moved: complex) -> None:

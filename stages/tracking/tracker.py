@@ -83,22 +83,18 @@ class Tracks:
 
     def _judge(self, scene: Scene) -> Bytes:
         """Let go of what has left, was never there, or has become background."""
-        actions, kept = np.full(scene.evidence.shape, LEARN, np.uint8), []
+        actions, kept = np.full(scene.evidence.shape, LEARN, np.uint8), list[Track]()
         for track in self.tracks:
             life, window = track.life, (track.template, track.left, track.top)
             if not track.visible:
                 if life.id:
                     coasts = scene.shows(track.centre) and scene.time - track.seen < COAST_SECONDS
                     (kept if coasts else self.lost).append(track)
-            elif is_ghost(track, scene) or scene.time - track.moved > (
-                self.remember if life.id else UNPROVEN_SECONDS
-            ):
+            elif is_ghost(track, scene) or scene.time - track.moved > (self.remember if life.id else UNPROVEN_SECONDS):
                 mark(*window, actions, REPLACE)
             else:
                 kept.append(track)
-                if life.id or (
-                    scene.time - life.born < PROBATION_SECONDS and track.contrast > track.old_contrast
-                ):
+                if life.id or (scene.time - life.born < PROBATION_SECONDS and track.contrast > track.old_contrast):
                     mark(*window, actions, KEEP)
         self.tracks = kept
         return actions

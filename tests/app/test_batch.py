@@ -37,17 +37,13 @@ def archive(walk, tmp_path):
 
 
 def outputs(folder):
-    return sorted(
-        str(p.relative_to(folder)) for p in folder.rglob("*") if p.is_file() and ".isoline" not in p.parts
-    )
+    return sorted(str(p.relative_to(folder)) for p in folder.rglob("*") if p.is_file() and ".isoline" not in p.parts)
 
 
 def test_names_do_not_collide_logs_equal_single_runs_and_a_bad_file_costs_only_itself(archive):
     root = archive("a/x.mp4", "b/x.mp4", "b/x.mov", "c/deep/y.mp4", "z.mp4")
     (root / "c/bad.mp4").write_text("no video")
-    done = isoline(
-        "batch", "a/x.mp4", "b/*", "c", "z.mp4", "./z.mp4", "gone.mp4", "--out-dir", "out", cwd=root
-    )
+    done = isoline("batch", "a/x.mp4", "b/*", "c", "z.mp4", "./z.mp4", "gone.mp4", "--out-dir", "out", cwd=root)
     assert done.returncode == 3 and "5 done, 0 damaged, 2 failed" in done.stderr
     assert "c/bad.mp4  not a video" in done.stderr and "gone.mp4   No such file" in done.stderr
     assert outputs(root / "out") == ["a/x.jsonl", "b/x.mov.jsonl", "b/x.mp4.jsonl", "deep/y.jsonl", "z.jsonl"]
@@ -64,16 +60,10 @@ def test_a_rerun_skips_only_what_was_finished_with_the_same_settings(archive):
     assert "1 were finished before" in isoline(*words, cwd=root, check=True).stderr
     assert outputs(root / "out") == ["a.jsonl", "a.mp4", "b.jsonl", "b.mp4"]
     done = isoline(*words, "--causal", cwd=root)
-    assert (
-        done.returncode == 2
-        and "--overwrite" in done.stderr
-        and (root / "out/a.jsonl").stat().st_mtime_ns == stamp
-    )
+    assert done.returncode == 2 and "--overwrite" in done.stderr and (root / "out/a.jsonl").stat().st_mtime_ns == stamp
     isoline(*words, "--causal", "--overwrite", cwd=root, check=True)
     assert records(root / "out/a.jsonl")[0]["settings"]["causal"] is True
-    assert (
-        isoline("batch", "a.mp4", "--out-dir", ".", "--write", "mp4", "--overwrite", cwd=root).returncode == 2
-    )
+    assert isoline("batch", "a.mp4", "--out-dir", ".", "--write", "mp4", "--overwrite", cwd=root).returncode == 2
 
 
 def test_a_bad_setting_is_refused_once_and_not_for_each_file(archive):
@@ -123,9 +113,7 @@ def test_a_dask_cluster_finishes_although_a_worker_is_killed(archive, tmp_path_f
         stack.enter_context(running(*dask, "scheduler", "--port", port, *quiet, cwd=elsewhere))
         wait_for(lambda: listens(port))
         for _ in range(2):
-            stack.enter_context(
-                running(*dask, "worker", address, "--nthreads", 1, "--no-nanny", *quiet, cwd=elsewhere)
-            )
+            stack.enter_context(running(*dask, "worker", address, "--nthreads", 1, "--no-nanny", *quiet, cwd=elsewhere))
         status, messages = batch_with_a_killed_worker(root, "--scheduler", address)
         example = subprocess.run(
             [sys.executable, EXAMPLES / "cluster.py", address, root / "a.mp4"],

@@ -24,9 +24,7 @@ def test_one_run_writes_every_kind_of_output_and_the_log_is_the_same_on_one_core
         == 40
     )
     pin = (
-        (lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
-        if hasattr(os, "sched_setaffinity")
-        else None
+        (lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])) if hasattr(os, "sched_setaffinity") else None
     )
     isoline("track", walk, "-o", "b.jsonl", cwd=tmp_path, preexec_fn=pin, check=True)
     assert (tmp_path / "a.jsonl").read_bytes() == (tmp_path / "b.jsonl").read_bytes()
@@ -51,9 +49,7 @@ def test_one_run_writes_every_kind_of_output_and_the_log_is_the_same_on_one_core
 )
 def test_a_refusal_is_one_line_and_exit_2_and_writes_nothing(walk, tmp_path, words, message):
     (tmp_path / "kept.jsonl").write_text("precious")
-    done = isoline(
-        "track", *(walk if word == "WALK" else word for word in words), "-o", "new.jsonl", cwd=tmp_path
-    )
+    done = isoline("track", *(walk if word == "WALK" else word for word in words), "-o", "new.jsonl", cwd=tmp_path)
     (line,) = (line for line in done.stderr.splitlines() if not line.startswith("Compiling"))
     assert done.returncode == 2 and message in line
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
@@ -63,29 +59,14 @@ def test_damage_gives_exit_3_and_a_log_that_is_not_complete(tmp_path):
     video = encode(tmp_path / "a.mkv", list(WALK) * 2)
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
     done = isoline("track", video, "-o", tmp_path / "a.jsonl")
-    assert (
-        done.returncode == 3
-        and "damaged" in done.stderr
-        and records(tmp_path / "a.jsonl")[-1]["complete"] is False
-    )
+    assert done.returncode == 3 and "damaged" in done.stderr and records(tmp_path / "a.jsonl")[-1]["complete"] is False
 
 
 def test_a_file_name_that_is_not_utf_8(walk, tmp_path):
     name = os.fsdecode(b"caf\xe9.mp4")
     (tmp_path / name).write_bytes(walk.read_bytes())
     isoline(
-        "track",
-        name,
-        "-o",
-        "a.jsonl",
-        "-o",
-        "a.csv",
-        "-o",
-        "a.html",
-        "-o",
-        f"out-{name}",
-        cwd=tmp_path,
-        check=True,
+        "track", name, "-o", "a.jsonl", "-o", "a.csv", "-o", "a.html", "-o", f"out-{name}", cwd=tmp_path, check=True
     )
     assert records(tmp_path / "a.jsonl")[0]["source"] == "caf?.mp4"
 
@@ -111,28 +92,20 @@ def broken(frame):
 def test_a_users_stage_runs_and_its_fault_is_shown_with_exit_1(walk, tmp_path):
     (tmp_path / "pipeline.py").write_text(STAGES)
     assert "0 objects" in isoline("track", walk, "--stage", "pipeline.py:none", cwd=tmp_path).stderr
-    assert (
-        "did you mean 'broken'" in isoline("track", walk, "--stage", "pipeline.py:brokn", cwd=tmp_path).stderr
-    )
+    assert "did you mean 'broken'" in isoline("track", walk, "--stage", "pipeline.py:brokn", cwd=tmp_path).stderr
     done = isoline("track", walk, "--stage", "pipeline.py:broken", "-o", "a.mp4", cwd=tmp_path)
-    assert (
-        done.returncode == 1 and "broken failed at frame 5" in done.stderr and "frame.nonsense" in done.stderr
-    )
+    assert done.returncode == 1 and "broken failed at frame 5" in done.stderr and "frame.nonsense" in done.stderr
     assert len(decode(tmp_path / "a.mp4")[0]) == 5
 
 
 def test_ctrl_c_on_a_file_finalises_the_outputs_and_is_not_success(tmp_path):
     (tmp_path / "mine.py").write_text(STAGES)
     video, log = encode(tmp_path / "in.mp4", list(WALK) * 8), tmp_path / "a.jsonl"
-    with running(
-        *COMMAND, "track", video, "--stage", "mine.py:slow", "-o", log, "-o", "a.mp4", cwd=tmp_path
-    ) as run:
+    with running(*COMMAND, "track", video, "--stage", "mine.py:slow", "-o", log, "-o", "a.mp4", cwd=tmp_path) as run:
         wait_for(lambda: lines_in(log) > 5)
         run.send_signal(signal.SIGINT)
         assert run.wait(2) == 130
-    assert records(log)[-1]["complete"] is False and records(log)[-1]["frames"] == len(
-        decode(tmp_path / "a.mp4")[0]
-    )
+    assert records(log)[-1]["complete"] is False and records(log)[-1]["frames"] == len(decode(tmp_path / "a.mp4")[0])
 
 
 def test_a_terminal_gets_a_progress_bar(walk, tmp_path):
@@ -170,7 +143,8 @@ def test_flags_override_a_settings_file_whose_paths_are_its_own(walk, tmp_path):
 
 
 def test_a_settings_file_as_people_write_it(tmp_path):
-    text = '\ufeffSegment_Time = 00:10:00\r\nmethod = "Fused"\r\ndetail = 2\r\nstyle = ["box", "fill"]\r\nwatch = [[0, 0], [9, 0], [9, 9]]\r\n'
+    text = '\ufeffSegment_Time = 00:10:00\r\nmethod = "Fused"\r\ndetail = 2\r\n'
+    text += 'style = ["box", "fill"]\r\nwatch = [[0, 0], [9, 0], [9, 9]]\r\n'
     (tmp_path / "s.toml").write_bytes(text.encode())
     wanted = {
         "segment_time": "00:10:00",
@@ -203,10 +177,5 @@ def test_a_mistake_in_a_settings_file_is_named(tmp_path, text, message):
 def test_the_demo_finds_its_four_objects(tmp_path):
     subprocess.run([*COMMAND, "demo"], cwd=tmp_path, check=True, timeout=200)
     folder = Path(tmp_path, "isoline-demo")
-    assert {found.id for frame in read_log(folder / "tracked.jsonl") for found in frame.objects} == {
-        1,
-        2,
-        3,
-        4,
-    }
+    assert {found.id for frame in read_log(folder / "tracked.jsonl") for found in frame.objects} == {1, 2, 3, 4}
     assert len(decode(folder / "tracked.mp4")[0]) == 200

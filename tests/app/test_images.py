@@ -38,9 +38,7 @@ def test_colours_of_equal_grey_are_told_apart(colour):
     image = np.where(DISC[..., None], (90, 100, 180), (140, 140, 82)) + np.random.default_rng(0).normal(
         0, 12, (160, 200, 3)
     )
-    assert (
-        agreement(segment(image.astype(np.uint8), features=["colour"], colour=colour, scales=2), DISC) > 0.98
-    )
+    assert agreement(segment(image.astype(np.uint8), features=["colour"], colour=colour, scales=2), DISC) > 0.98
 
 
 def test_a_box_or_a_mask_picks_the_object():
@@ -52,19 +50,12 @@ def test_a_box_or_a_mask_picks_the_object():
 
 def test_every_kind_of_array_gives_the_same_labels():
     alpha = np.dstack([WOVEN] * 3 + [np.full_like(WOVEN, 255)])
-    for image in (
-        alpha,
-        WOVEN.astype(np.uint16) * 257,
-        WOVEN.astype(np.uint16) << 4,
-        WOVEN / 255,
-        WOVEN.astype(int),
-    ):
+    for image in (alpha, WOVEN.astype(np.uint16) * 257, WOVEN.astype(np.uint16) << 4, WOVEN / 255, WOVEN.astype(int)):
         assert np.array_equal(segment(image), segment(WOVEN))
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{"regions": 3}, {"box": (900, 900, 5, 5)}, {"mask": DISC[:9]}, {"features": ["flow"]}, {"scales": 0}],
+    "options", [{"regions": 3}, {"box": (900, 900, 5, 5)}, {"mask": DISC[:9]}, {"features": ["flow"]}, {"scales": 0}]
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
@@ -73,18 +64,7 @@ def test_bad_options_are_refused(options):
 
 def test_the_segment_command_writes_labels_and_an_overlay(tmp_path):
     cv2.imwrite(tmp_path / "in.png", WOVEN.astype(np.uint16) * 257)
-    isoline(
-        "segment",
-        "in.png",
-        "--labels",
-        "l.png",
-        "-o",
-        "o.jpg",
-        "--box",
-        "60,55,60,60",
-        cwd=tmp_path,
-        check=True,
-    )
+    isoline("segment", "in.png", "--labels", "l.png", "-o", "o.jpg", "--box", "60,55,60,60", cwd=tmp_path, check=True)
     labels = cv2.imread(tmp_path / "l.png", cv2.IMREAD_UNCHANGED)
     assert (
         labels.dtype == np.uint8

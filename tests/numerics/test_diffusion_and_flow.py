@@ -39,10 +39,7 @@ def test_the_diffusivity_takes_the_norm_and_not_its_square():
 
 def test_an_edge_in_one_channel_protects_the_others():
     step = np.tile(np.repeat(np.float32([0, 1]), 16), (8, 1))
-    alone, coupled = (
-        diffuse(step[None], 20, power=1.6)[0],
-        diffuse(np.array([step, 200 * step]), 20, power=1.6)[0],
-    )
+    alone, coupled = (diffuse(step[None], 20, power=1.6)[0], diffuse(np.array([step, 200 * step]), 20, power=1.6)[0])
     assert coupled[4, 16] - coupled[4, 15] > 0.95 > 0.7 > alone[4, 16] - alone[4, 15]
 
 
@@ -54,9 +51,7 @@ def test_tensors_of_two_orientations_lie_root_2_sine_apart(seed):
     assert np.linalg.norm(one - other) == pytest.approx(np.sqrt(2) * abs(np.sin(theta)), abs=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("effort", "shift"), [(PRECISE, (0.4, -0.3)), (PRECISE, (11.5, 6.2)), (QUICK, (2.5, 1))]
-)
+@pytest.mark.parametrize(("effort", "shift"), [(PRECISE, (0.4, -0.3)), (PRECISE, (11.5, 6.2)), (QUICK, (2.5, 1))])
 def test_the_flow_of_a_shift(effort, shift):
     first = texture((160, 120), (128,) * 3, 30, 14, 0)
     second = cv2.warpAffine(

@@ -15,9 +15,7 @@ def test_the_fit_recovers_planted_parameters(law, seed):
     rng = np.random.default_rng(seed)
     static, mobile, share = rng.uniform(2, 4), rng.uniform(20, 35), rng.uniform(0.05, 0.3)
     draw = rng.laplace if law == "laplacian" else rng.normal
-    fitted = fit_mixture(
-        counts(draw(0, static, int(1e5 * (1 - share))), draw(0, mobile, int(1e5 * share))), law
-    )
+    fitted = fit_mixture(counts(draw(0, static, int(1e5 * (1 - share))), draw(0, mobile, int(1e5 * share))), law)
     assert fitted[1:] == pytest.approx((static, mobile, share), rel=0.06)
 
 
@@ -39,10 +37,7 @@ def test_the_boundary_probability_is_equation_13():
     def mobile_density(x, y):  # over the static one
         return np.exp(ratios[y - 1 : y + 2, x - 1 : x + 2].sum())
 
-    sides = [
-        (mobile_density(7 + x, 7 + y), mobile_density(7 - x, 7 - y))
-        for x, y in ((2, 0), (2, 2), (0, 2), (-2, 2))
-    ]
+    sides = [(mobile_density(7 + x, 7 + y), mobile_density(7 - x, 7 - y)) for x, y in ((2, 0), (2, 2), (0, 2), (-2, 2))]
     expected = max((a + b) / (a + b + 1 + a * b) for a, b in sides)
     assert boundary_probability(mobile_probability(ratios))[7, 7] == pytest.approx(expected, abs=1e-5)
 

@@ -38,10 +38,7 @@ def test_overlapping_contours_both_retreat():
     left, right = np.hypot(X - 50, Y - 64) < 25, np.hypot(X - 78, Y - 64) < 25
     codes, whole = codes_of(np.where(left | right, 200.0, 50.0)[None]), (slice(None), slice(None))
     regions = [(level_set(left), whole), (level_set(right), whole)]
-    a, b = (
-        phi > 0
-        for phi in coupled_step(regions, codes, np.ones(1, np.float32), 0.5, np.zeros(X.shape, np.float32))
-    )
+    a, b = (phi > 0 for phi in coupled_step(regions, codes, np.ones(1, np.float32), 0.5, np.zeros(X.shape, np.float32)))
     assert (a & left & right).sum() < (left & right).sum() > (b & left & right).sum()
     assert a[64, 28:48].all() and b[64, 80:100].all()
 

@@ -85,10 +85,7 @@ def test_a_thread_may_not_cut_the_feedback_loop():
 
 def test_a_pipeline_pickles_and_each_run_is_fresh(walk, tmp_path):
     pipeline = (
-        read(walk)
-        | measure(scale=2)
-        | threaded(track_objects())
-        | ContourLog(tmp_path / "a.jsonl", overwrite=True)
+        read(walk) | measure(scale=2) | threaded(track_objects()) | ContourLog(tmp_path / "a.jsonl", overwrite=True)
     )
     pipeline.run()
     first = (tmp_path / "a.jsonl").read_bytes()
@@ -135,7 +132,8 @@ def test_break_finalises_every_sink(walk, wrap):
 
 
 def test_a_loop_abandoned_until_exit_is_finalised_too(walk, tmp_path):
-    code = f"from isoline import *; from isoline.sinks import *; it = iter(read({str(walk)!r}) | ContourLog('a.jsonl')); next(it)"
+    code = "from isoline import read; from isoline.sinks import ContourLog\n"
+    code += f"it = iter(read({str(walk)!r}) | ContourLog('a.jsonl')); next(it)"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, timeout=60)
     assert records(tmp_path / "a.jsonl")[-1]["complete"] is False
 
@@ -199,10 +197,7 @@ def test_branches_join_by_frame_whatever_they_drop_or_hold():
 
 def test_a_branch_that_drops_everything_holds_up_only_a_bounded_number_of_frames():
     trunk = Recorder()
-    lags = [
-        len(trunk.seen) - f.index
-        for f in blank(50) | trunk | branch(measure | brighter_than(999), patience=8)
-    ]
+    lags = [len(trunk.seen) - f.index for f in blank(50) | trunk | branch(measure | brighter_than(999), patience=8)]
     assert len(lags) == 50 and max(lags) == 9
     with pytest.raises(ChainError, match="patience"):
         (blank(20) | branch(hold, patience=2)).run()
@@ -212,9 +207,7 @@ def test_objects_from_branches_are_united_or_joined_as_asked():
     source = staged([{1: (50, 50), 2: (99, 50), 3: (150, 50)}])
     halves = filter_objects(lambda o: o.id == 1), filter_objects(lambda o: o.id == 3)
     assert [o.id for f in source | branch(*halves) for o in f.objects] == [1, 3]
-    assert [
-        o.id for f in source | branch(*halves, join=lambda _, results: results[1]) for o in f.objects
-    ] == [3]
+    assert [o.id for f in source | branch(*halves, join=lambda _, results: results[1]) for o in f.objects] == [3]
     with pytest.raises(ChainError, match="join="):
         (source | branch(halves[0], lambda fs: (f.replace(objects=[square(1, 9, 9)]) for f in fs))).run()
 

@@ -8,9 +8,7 @@ from support import square
 
 SIZE = 64, 48
 OUTER, HOLE, OTHER = square(1, 19.5, 9.5), square(1, 19.5, 9.5, 6), square(7, 4.5, 4.5, 10)
-RING = TrackedObject(
-    3, OUTER.box, OUTER.centroid, 364, (0, 0), (Contour(OUTER.rings[0], (HOLE.rings[0],)),), OUTER.box
-)
+RING = TrackedObject(3, OUTER.box, OUTER.centroid, 364, (0, 0), (Contour(OUTER.rings[0], (HOLE.rings[0],)),), OUTER.box)
 
 
 def test_a_mask_holds_the_pixels_whose_centres_are_inside():

@@ -16,9 +16,7 @@ PATHS = [{1: (19.5, 29.5)}, {}, {1: (25.5, 29.5), 300: (99.5, 99.5)}]
 def test_the_log_has_a_line_for_every_frame_and_reads_back(tmp_path):
     staged(PATHS).run(ContourLog(tmp_path / "a.jsonl"))
     header, first, *_, end = records(tmp_path / "a.jsonl")
-    assert (
-        header.items() >= {"type": "header", "format": 1, "width": 320, "height": 240, "settings": {}}.items()
-    )
+    assert header.items() >= {"type": "header", "format": 1, "width": 320, "height": 240, "settings": {}}.items()
     assert first["objects"][0]["contours"] == [
         {"outer": [[9.5, 19.5], [29.5, 19.5], [29.5, 39.5], [9.5, 39.5]], "holes": []}
     ]
@@ -66,11 +64,7 @@ def test_the_csv_loads_in_pandas_and_names_stay_text(tmp_path):
         [2, 1, 25.5, 400],
         [2, 300, 99.5, 400],
     ]
-    assert table.loc[0, ["zones", "events", "source"]].tolist() == [
-        '\'=1+1, "é"',
-        'enter =1+1, "é"',
-        "'@cmd.mp4",
-    ]
+    assert table.loc[0, ["zones", "events", "source"]].tolist() == ['\'=1+1, "é"', 'enter =1+1, "é"', "'@cmd.mp4"]
 
 
 def test_masks_are_16_bit_ids_and_overwriting_leaves_no_old_ones(tmp_path):
@@ -107,10 +101,7 @@ class Unopenable(Sink):
 def test_a_failed_start_leaves_existing_outputs_untouched(tmp_path, chained):
     for name in ("a.mp4", "a.jsonl", "000000.png"):
         (tmp_path / name).write_text("precious")
-    sinks = [
-        VideoWriter(tmp_path / "a.mp4", overwrite=True),
-        ContourLog(tmp_path / "a.jsonl", overwrite=True),
-    ]
+    sinks = [VideoWriter(tmp_path / "a.mp4", overwrite=True), ContourLog(tmp_path / "a.jsonl", overwrite=True)]
     sinks += [MaskWriter(tmp_path, overwrite=True), CsvWriter(tmp_path / "new.csv")]
     with pytest.raises(InputError):
         read(tmp_path / "absent.mp4").run(*sinks)

@@ -85,9 +85,7 @@ def test_the_summary_is_one_page_in_which_names_stay_text(page, tmp_path):
     page.on("request", lambda request: requests.append(request.url[:5]))
     page.goto((tmp_path / "a.html").as_uri())
     assert page.title() == page.inner_text("h1") == page.inner_text("#counts th") == MARKUP
-    assert "left 1, right 2" in page.inner_text("#counts") and "entries 1, exits 1" in page.inner_text(
-        "#counts"
-    )
+    assert "left 1, right 2" in page.inner_text("#counts") and "entries 1, exits 1" in page.inner_text("#counts")
     assert page.locator("#paths polyline").count() == page.locator("#objects tbody img").count() == 4
     assert page.locator("#activity rect").count() == 32 and set(requests) <= {"file:", "data:"}
 

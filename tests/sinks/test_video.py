@@ -15,8 +15,7 @@ PLAIN = [np.full((48, 64, 3), (200, 60, 30), np.uint8)] * 75
 
 
 @pytest.mark.parametrize(
-    ("name", "codec"),
-    [("a.mp4", None), ("a.MOV", None), ("a.mkv", "hevc"), ("a.mp4", "hevc"), ("a.webm", None)],
+    ("name", "codec"), [("a.mp4", None), ("a.MOV", None), ("a.mkv", "hevc"), ("a.mp4", "hevc"), ("a.webm", None)]
 )
 def test_every_frame_keeps_its_time(tmp_path, name, codec):
     times = np.cumsum([0, *np.random.default_rng(0).integers(10, 300, 74)]) / 1000
@@ -34,9 +33,7 @@ def test_colours_and_their_tags_survive(tmp_path, matrix, full, through_bgr):
     if through_bgr:
         source |= lambda frames: (frame.replace(image=frame.image) for frame in frames)
     source.run(VideoWriter(tmp_path / "out.mp4"))
-    assert decode(tmp_path / "out.mp4")[1][1] == pytest.approx(
-        decode(tmp_path / "in.mp4")[1][1].astype(float), abs=4
-    )
+    assert decode(tmp_path / "out.mp4")[1][1] == pytest.approx(decode(tmp_path / "in.mp4")[1][1].astype(float), abs=4)
     with av.open(tmp_path / "out.mp4") as file:
         assert file.streams.video[0].codec_context.colorspace == matrix
 
@@ -47,8 +44,7 @@ def heard(path):
     with av.open(path) as file:
         frames = list(file.decode(audio=0))
         loud = (
-            (f, np.flatnonzero(abs(f.to_ndarray()[0] / (32768 if "s16" in f.format.name else 1)) > 0.1))
-            for f in frames
+            (f, np.flatnonzero(abs(f.to_ndarray()[0] / (32768 if "s16" in f.format.name else 1)) > 0.1)) for f in frames
         )
         frame, where = next((f, where) for f, where in loud if len(where))
         end = frames[-1].time + frames[-1].samples / frame.rate
@@ -72,9 +68,7 @@ def heard(path):
     ],
 )
 @pytest.mark.parametrize(("start", "end"), [(0, 3), (0.6, 2.2)])
-def test_audio_stays_in_step_when_trimmed_and_when_frames_are_dropped(
-    tmp_path, sound, name, codec, start, end
-):
+def test_audio_stays_in_step_when_trimmed_and_when_frames_are_dropped(tmp_path, sound, name, codec, start, end):
     source = encode(tmp_path / "in.mov", PLAIN, sound=sound)
     (read(source, start=start, end=end) | every(2)).run(VideoWriter(tmp_path / name))
     found, onset, length = heard(tmp_path / name)
@@ -100,13 +94,7 @@ def test_audio_stays_in_step_after_a_seek(tmp_path):
 
 @pytest.mark.parametrize(
     ("style", "point"),
-    [
-        ("outline", (110, 100)),
-        ("box", (100, 90)),
-        ("trail", (70, 100)),
-        ("fill", (100, 100)),
-        ("label", (94, 83)),
-    ],
+    [("outline", (110, 100)), ("box", (100, 90)), ("trail", (70, 100)), ("fill", (100, 100)), ("label", (94, 83))],
 )
 def test_each_style_draws_in_the_objects_colour(tmp_path, style, point):
     source = staged([{5: (x, 100)} for x in (40, 70, 100)], size=(321, 241))
@@ -119,9 +107,7 @@ def test_each_style_draws_in_the_objects_colour(tmp_path, style, point):
 
 
 def test_a_lower_crf_is_a_larger_file_and_bad_choices_are_refused(tmp_path):
-    read(WALK).run(
-        VideoWriter(tmp_path / "fine.mp4", quality=15), VideoWriter(tmp_path / "rough.mp4", quality=35)
-    )
+    read(WALK).run(VideoWriter(tmp_path / "fine.mp4", quality=15), VideoWriter(tmp_path / "rough.mp4", quality=35))
     assert (tmp_path / "fine.mp4").stat().st_size > 3 * (tmp_path / "rough.mp4").stat().st_size
     for name, options in (("a.webm", {"codec": "h264"}), ("a.mp4", {"quality": 99}), ("a.avi", {})):
         with pytest.raises(OutputError):
@@ -130,13 +116,9 @@ def test_a_lower_crf_is_a_larger_file_and_bad_choices_are_refused(tmp_path):
 
 def test_segments_hold_every_frame_once_with_their_audio(tmp_path):
     source = read(encode(tmp_path / "in.mp4", PLAIN, sound=("aac", 44100)))
-    source.run(
-        Segments(VideoWriter(tmp_path / "a.mp4"), 1.2), Segments(ContourLog(tmp_path / "a.jsonl"), 1.2)
-    )
+    source.run(Segments(VideoWriter(tmp_path / "a.mp4"), 1.2), Segments(ContourLog(tmp_path / "a.jsonl"), 1.2))
     logs = [read_log(path) for path in sorted(tmp_path.glob("a-*.jsonl"))]
-    assert [frame.frame for log in logs for frame in log] == list(range(75)) and all(
-        log.complete for log in logs
-    )
+    assert [frame.frame for log in logs for frame in log] == list(range(75)) and all(log.complete for log in logs)
     assert [len(decode(path)[0]) for path in sorted(tmp_path.glob("a-*.mp4"))] == [30, 30, 15]
     assert heard(tmp_path / "a-00001.mp4")[1:] == pytest.approx((0, 1.2), abs=0.06)
     with pytest.raises(OutputError, match="exists"):

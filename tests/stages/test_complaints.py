@@ -27,9 +27,7 @@ def infrared(picture, time):
 
 
 LIGHTS = {
-    "light switch": lambda p, t: (
-        p * (0.45 if t < 2 else 0.8 + 0.6 * spot(250, 40, 130) * np.float32([0.8, 1, 1.1]))
-    ),
+    "light switch": lambda p, t: p * (0.45 if t < 2 else 0.8 + 0.6 * spot(250, 40, 130) * np.float32([0.8, 1, 1.1])),
     "light off": lambda p, t: p * (1 if t < 2 else 0.35),
     "auto-exposure": lambda p, t: p * np.float32(np.interp(t, [1.5, 1.9, 2.6, 3], [1, 1.5, 0.6, 1])),
     "cloud": lambda p, t: p * (1 - 0.45 * spot(160 * t - 150, 120, 70)),
@@ -54,9 +52,7 @@ def water(picture, time):
 def foliage(picture, time):
     leaves = texture(SIZE, (50, 110, 60), 30, 7, 6)
     sway = 2.5 * np.sin(5 * time + X / 25) * np.sin(3.1 * time + Y / 30)
-    picture[:90] = cv2.remap(leaves, X + sway, Y + 0.5 * sway, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)[
-        :90
-    ]
+    picture[:90] = cv2.remap(leaves, X + sway, Y + 0.5 * sway, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)[:90]
     return picture
 
 
@@ -132,9 +128,12 @@ def test_an_object_that_was_there_from_the_start_leaves_no_ghost():
 
 MEETINGS = {
     "cross": ([(0, 0.15, 0.47), (4, 1.2, 0.5)], [(0, 1.2, 0.53), (4, 0.15, 0.5)]),
-    "touch": ([(0, 0.2, 0.2), (1.5, 0.5, 0.5), (2.5, 0.7, 0.5), (4, 0.4, 0.8)], [(0, 1.1, 0.2), (1.5, 0.67, 0.5), (2.5, 0.87, 0.5), (4, 1.15, 0.8)]),
+    "touch": (
+        [(0, 0.2, 0.2), (1.5, 0.5, 0.5), (2.5, 0.7, 0.5), (4, 0.4, 0.8)],
+        [(0, 1.1, 0.2), (1.5, 0.67, 0.5), (2.5, 0.87, 0.5), (4, 1.15, 0.8)],
+    ),
     "turn back": ([(0, 0.15, 0.5), (2, 0.6, 0.5), (4, 0.15, 0.45)], [(0, 1.2, 0.5), (2, 0.72, 0.5), (4, 1.2, 0.55)]),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("second", [BLUE, RED], ids=["unlike", "alike"])

@@ -30,9 +30,7 @@ def assert_shows(source, images=IMAGES, error=3, **options):
 @pytest.mark.parametrize("angle", [0, 90, 180, 270])
 def test_rotation_and_mirroring(tmp_path, angle, mirrored):
     stored = [np.rot90(image[:, ::-1] if mirrored else image, -angle // 90) for image in IMAGES]
-    assert_shows(
-        encode(tmp_path / "a.mp4", stored, prepare=lambda v: v.set_display_rotation(angle, hflip=mirrored))
-    )
+    assert_shows(encode(tmp_path / "a.mp4", stored, prepare=lambda v: v.set_display_rotation(angle, hflip=mirrored)))
 
 
 def test_non_square_pixels(tmp_path):
@@ -48,8 +46,7 @@ def test_non_square_pixels(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("codec", "pixels"),
-    [("ffv1", "yuv420p10le"), ("ffv1", "yuv444p"), ("ffv1", "bgr0"), ("mjpeg", "yuvj420p")],
+    ("codec", "pixels"), [("ffv1", "yuv420p10le"), ("ffv1", "yuv444p"), ("ffv1", "bgr0"), ("mjpeg", "yuvj420p")]
 )
 def test_pixel_formats_at_odd_sizes(tmp_path, codec, pixels):
     odd = [image[:63, :95] for image in IMAGES]
@@ -58,12 +55,8 @@ def test_pixel_formats_at_odd_sizes(tmp_path, codec, pixels):
 
 def test_a_change_of_size_where_the_timestamps_restart(tmp_path):
     halves = IMAGES * 2, [cv2.resize(image, None, fx=2, fy=2) for image in IMAGES]
-    (tmp_path / "a.ts").write_bytes(
-        b"".join(encode(io.BytesIO(), half, format="mpegts").getvalue() for half in halves)
-    )
-    assert [f.time for f in assert_shows(tmp_path / "a.ts", IMAGES * 3, 4)] == pytest.approx(
-        np.arange(60) / 25
-    )
+    (tmp_path / "a.ts").write_bytes(b"".join(encode(io.BytesIO(), half, format="mpegts").getvalue() for half in halves))
+    assert [f.time for f in assert_shows(tmp_path / "a.ts", IMAGES * 3, 4)] == pytest.approx(np.arange(60) / 25)
 
 
 def test_interlaced_fields_are_not_left_combed(tmp_path):
@@ -116,13 +109,7 @@ def test_trimming_is_exact(tmp_path, suffix, start):
 
 
 def test_times_as_people_type_them():
-    assert [seconds(text) for text in ("90", " 1:30", "1:02:03.5", "75:00", ".5")] == [
-        90,
-        90,
-        3723.5,
-        4500,
-        0.5,
-    ]
+    assert [seconds(text) for text in ("90", " 1:30", "1:02:03.5", "75:00", ".5")] == [90, 90, 3723.5, 4500, 0.5]
     for text in ("1:75", "-3", "1,5", "nan", "", "1:2:3:4"):
         with pytest.raises(InputError):
             seconds(text)
@@ -133,9 +120,7 @@ def test_a_start_past_the_end_is_refused(walk):
         read(walk, start=60).run()
 
 
-@pytest.mark.parametrize(
-    ("suffix", "options"), [("mkv", {}), ("avi", {}), ("mp4", {"movflags": "faststart"})]
-)
+@pytest.mark.parametrize(("suffix", "options"), [("mkv", {}), ("avi", {}), ("mp4", {"movflags": "faststart"})])
 def test_a_truncated_file_is_never_intact(tmp_path, suffix, options):
     video = encode(tmp_path / f"a.{suffix}", IMAGES * 5, container_options=options)
     video.write_bytes(video.read_bytes()[: video.stat().st_size * 6 // 10])
@@ -151,14 +136,10 @@ def test_a_damaged_packet_is_skipped_and_counted(tmp_path):
         file.seek(packet.pos)
         file.write(b"\xff" * packet.size)
     frames = list(read(video))
-    assert [round(f.time * 25) for f in frames] == [*range(8), *range(9, 20)] and frames[
-        0
-    ].stream.damaged == 1
+    assert [round(f.time * 25) for f in frames] == [*range(8), *range(9, 20)] and frames[0].stream.damaged == 1
 
 
-@pytest.mark.parametrize(
-    ("content", "reason"), [(b"", "empty"), (b"Link expired.\n" * 99, "not a video|no video")]
-)
+@pytest.mark.parametrize(("content", "reason"), [(b"", "empty"), (b"Link expired.\n" * 99, "not a video|no video")])
 @pytest.mark.parametrize("name", ["a.mp4", "a.txt"])
 def test_what_is_no_video_is_refused_by_name(tmp_path, name, content, reason):
     (tmp_path / name).write_bytes(content)
@@ -167,8 +148,7 @@ def test_what_is_no_video_is_refused_by_name(tmp_path, name, content, reason):
 
 
 @pytest.mark.parametrize(
-    ("name", "header"),
-    [("a.y4m", b"YUV4MPEG2 W12000 H9000 F25:1\nFRAME\n"), ("a.pgm", b"P5 12000 9000 255\n")],
+    ("name", "header"), [("a.y4m", b"YUV4MPEG2 W12000 H9000 F25:1\nFRAME\n"), ("a.pgm", b"P5 12000 9000 255\n")]
 )
 def test_a_huge_picture_is_refused_from_its_header(tmp_path, name, header):
     (tmp_path / name).write_bytes(header + bytes(5000))
@@ -180,9 +160,7 @@ def test_stills_come_in_natural_order_from_a_folder_or_a_glob(tmp_path):
     folder = tmp_path / "shots [1]"
     folder.mkdir()
     for number, image in enumerate(IMAGES, 1):
-        (folder / f"{number}.{('png', 'PNG')[number % 2]}").write_bytes(
-            cv2.imencode(".png", image)[1].tobytes()
-        )
+        (folder / f"{number}.{('png', 'PNG')[number % 2]}").write_bytes(cv2.imencode(".png", image)[1].tobytes())
     for stray in ("Thumbs.db", "._1.png"):
         (folder / stray).write_bytes(bytes(64))
     assert assert_shows(folder, error=0.01, fps=5)[10].time == 2

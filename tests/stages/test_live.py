@@ -19,19 +19,7 @@ from isoline.sinks import ContourLog, VideoWriter
 from isoline.stages import track_objects
 from isoline.stages.sources import endpoints
 from isoline.stages.sources.masking import masked
-from support import (
-    COMMAND,
-    WALK,
-    decode,
-    encode,
-    free_port,
-    isoline,
-    lines_in,
-    listens,
-    records,
-    running,
-    wait_for,
-)
+from support import COMMAND, WALK, decode, encode, free_port, isoline, lines_in, listens, records, running, wait_for
 
 TEST_CARD = "lavfi:testsrc2=s=160x120:r=25,realtime"
 
@@ -49,10 +37,7 @@ def publish(port, path, done):
     with (
         suppress(av.FFmpegError),
         av.open(
-            f"rtsp://127.0.0.1:{port}/{path}",
-            "w",
-            "rtsp",
-            options={"rtsp_transport": "tcp", "timeout": "3000000"},
+            f"rtsp://127.0.0.1:{port}/{path}", "w", "rtsp", options={"rtsp_transport": "tcp", "timeout": "3000000"}
         ) as out,
     ):
         video = out.add_stream(
@@ -108,16 +93,7 @@ def test_a_camera_that_is_killed_and_then_frozen_is_followed_throughout(camera, 
 
     with ExitStack() as stack:
         with start():
-            words = (
-                "track",
-                url.format("user:s3cret@") + "?token=t0ps3cret",
-                "--timeout",
-                3,
-                "-o",
-                log,
-                "-o",
-                video,
-            )
+            words = ("track", url.format("user:s3cret@") + "?token=t0ps3cret", "--timeout", 3, "-o", log, "-o", video)
             run = stack.enter_context(running(*COMMAND, *words, stderr=subprocess.PIPE, text=True))
             frames_after(0)
         with start() as server:
@@ -133,9 +109,7 @@ def test_a_camera_that_is_killed_and_then_frozen_is_followed_throughout(camera, 
     reader = read_log(log)
     times = [frame.time for frame in reader]
     assert run.returncode == 3 and reader.end["complete"] is False and "reconnecting" in messages
-    assert (
-        len(reader.gaps) == 2 and reader.gaps[1].end - reader.gaps[1].start > 3 and (np.diff(times) > 0).all()
-    )
+    assert len(reader.gaps) == 2 and reader.gaps[1].end - reader.gaps[1].start > 3 and (np.diff(times) > 0).all()
     assert decode(video)[0] == pytest.approx(np.subtract(times, times[0]), abs=0.002)
     assert "s3cret" not in messages + log.read_text() and b"s3cret" not in video.read_bytes()
 
@@ -146,9 +120,7 @@ def test_a_wrong_password_fails_at_once_and_is_not_shown(camera, tmp_path):
         source = read(url.format("user:wr0ng@"))
         with pytest.raises(InputError, match="refused the user name, password") as caught:
             source.run(ContourLog(tmp_path / "a.jsonl"))
-    assert "wr0ng" not in "".join(traceback.format_exception(caught.value, limit=0)) + repr(source) + str(
-        source
-    )
+    assert "wr0ng" not in "".join(traceback.format_exception(caught.value, limit=0)) + repr(source) + str(source)
     assert not (tmp_path / "a.jsonl").exists()
 
 
@@ -165,9 +137,7 @@ def test_opening_times_out_and_a_missing_server_is_named(camera):
 def test_mjpeg_is_timed_on_arrival_and_tracked(no_threads_left):
     with mjpeg(port := free_port()):
         frames = list(read(f"http://127.0.0.1:{port}/video", end=3) | track_objects())
-    assert (
-        frames[0].stream.live and frames[-1].index <= 3.2 * 20 + 20 and any(frame.objects for frame in frames)
-    )
+    assert frames[0].stream.live and frames[-1].index <= 3.2 * 20 + 20 and any(frame.objects for frame in frames)
 
 
 def test_a_slow_stage_gets_the_newest_frame_and_drops_are_counted(no_threads_left):
@@ -187,15 +157,10 @@ def test_a_slow_stage_gets_the_newest_frame_and_drops_are_counted(no_threads_lef
 def test_a_file_behind_a_url_or_a_pipe_loses_no_frame_and_ends(tmp_path, suffix):
     video = encode(tmp_path / f"a.{suffix}", WALK, sound=("aac", 44100))
     with mjpeg(port := free_port(), video):
-        stream = read(f"http://127.0.0.1:{port}/file").run(
-            lambda _: time.sleep(0.05), VideoWriter(tmp_path / "b.mp4")
-        )
+        stream = read(f"http://127.0.0.1:{port}/file").run(lambda _: time.sleep(0.05), VideoWriter(tmp_path / "b.mp4"))
     assert stream.intact and not stream.live and len(decode(tmp_path / "b.mp4")[0]) == 40
     subprocess.run(
-        [*COMMAND, "track", "-", "-o", tmp_path / "a.jsonl"],
-        input=video.read_bytes(),
-        check=True,
-        timeout=200,
+        [*COMMAND, "track", "-", "-o", tmp_path / "a.jsonl"], input=video.read_bytes(), check=True, timeout=200
     )
     assert records(tmp_path / "a.jsonl")[-1] == {
         "type": "end",

@@ -18,9 +18,7 @@ def test_an_object_in_a_file_is_outlined_from_its_first_frame_with_true_measures
     assert outcome.ids == {1} and min(outcome.overlaps[1].values()) > 0.88
     (found,), truth = outcome.frames[30], WALK.truth(30)
     assert found.centroid == pytest.approx(np.argwhere(truth).mean(0)[::-1], abs=0.5)
-    assert found.area == pytest.approx(truth.sum(), rel=0.06) and found.velocity == pytest.approx(
-        (72, 16), abs=5
-    )
+    assert found.area == pytest.approx(truth.sum(), rel=0.06) and found.velocity == pytest.approx((72, 16), abs=5)
 
 
 def test_an_outline_may_have_holes():
@@ -33,16 +31,13 @@ def test_an_outline_may_have_holes():
 
 def test_causal_results_do_not_depend_on_later_frames():
     whole, start = (
-        [[o.box for o in f.objects] for f in read(images) | track_objects(causal=True)]
-        for images in (WALK, WALK[:30])
+        [[o.box for o in f.objects] for f in read(images) | track_objects(causal=True)] for images in (WALK, WALK[:30])
     )
     assert whole[:30] == start and start[-1]
 
 
 def test_the_chain_spelled_out_is_the_default_method():
-    chain = (
-        stages.scale_down | stages.look_ahead | stages.follow_camera | stages.fit_mixture | stages.tensor_flow
-    )
+    chain = stages.scale_down | stages.look_ahead | stages.follow_camera | stages.fit_mixture | stages.tensor_flow
     chain |= (
         stages.compare_motion
         | stages.subtract_background
@@ -50,9 +45,7 @@ def test_the_chain_spelled_out_is_the_default_method():
         | stages.detect
         | stages.track_contours
     )
-    assert [[o.box for o in f] for f in judge(WALK, chain).frames] == [
-        [o.box for o in f] for f in judge(WALK).frames
-    ]
+    assert [[o.box for o in f] for f in judge(WALK, chain).frames] == [[o.box for o in f] for f in judge(WALK).frames]
 
 
 def test_stages_work_alone():
@@ -61,12 +54,8 @@ def test_stages_work_alone():
         list(read(WALK) | s)[20]
         for s in (stages.fit_mixture(law="gaussian"), stages.tensor_flow, stages.subtract_background)
     )
-    assert mixed[stages.Difference].mixture.static_scale == pytest.approx(
-        2 * np.sqrt(2) * 219 / 255, rel=0.15
-    )
-    assert np.median(flowed[stages.Flow].vectors[:, inside[::2, ::2]], 1) == pytest.approx(
-        (2.88, 0.64), abs=0.2
-    )
+    assert mixed[stages.Difference].mixture.static_scale == pytest.approx(2 * np.sqrt(2) * 219 / 255, rel=0.15)
+    assert np.median(flowed[stages.Flow].vectors[:, inside[::2, ::2]], 1) == pytest.approx((2.88, 0.64), abs=0.2)
     assert (compared[stages.Evidence].log_odds > 0)[inside].mean() > 0.8
 
 
@@ -101,9 +90,7 @@ def test_geodesic_finds_nothing_in_noise_and_keeps_its_result_over_a_repeated_fr
     assert frames[-1].objects == frames[-2].objects != ()
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"colour": "rgb", "features": ["colour", "flow"]}, {"colour": "grey"}]
-)
+@pytest.mark.parametrize("options", [{}, {"colour": "rgb", "features": ["colour", "flow"]}, {"colour": "grey"}])
 def test_regions_follows_objects_that_come_at_any_time(options):
     outcome = judge(Scene([BOLD, LATE], seconds=2.4), method="regions", **options)
     assert len(outcome.ids) == 2 and outcome.follows(1, 0.75) and outcome.follows(2, 0.6, 0.75), outcome
@@ -111,16 +98,12 @@ def test_regions_follows_objects_that_come_at_any_time(options):
 
 def test_regions_keeps_two_objects_apart_through_partial_occlusion_under_a_pan():
     pair = [Actor([(0, 0.3, 0.42), (2, 1, 0.42)], 0.13), Actor([(0, 1.1, 0.6), (2, 0.4, 0.6)], 0.13, BLUE)]
-    outcome = judge(
-        Scene(pair, seconds=2, behind=lambda p, t: np.roll(p, round(50 * t), 0)), method="regions"
-    )
+    outcome = judge(Scene(pair, seconds=2, behind=lambda p, t: np.roll(p, round(50 * t), 0)), method="regions")
     assert outcome.follows(1, 0.75) and outcome.follows(2, 0.75), outcome
     assert not judge(Scene([], seconds=0.6), method="regions").ids
 
 
-TWO = Scene(
-    [Actor([(0, 0.2, 0.25), (2, 1.1, 0.25)], 0.04), Actor([(0, 0.2, 0.75), (2, 1.1, 0.75)])], seconds=2
-)
+TWO = Scene([Actor([(0, 0.2, 0.25), (2, 1.1, 0.25)], 0.04), Actor([(0, 0.2, 0.75), (2, 1.1, 0.75)])], seconds=2)
 TOP = [(0, 0), (320, 0), (320, 120), (0, 120)]
 
 
@@ -146,14 +129,7 @@ def test_the_camera_can_be_overridden(mount):
 
 @pytest.mark.parametrize(
     "options",
-    [
-        {"front": "hermes"},
-        {"sensitivity": 0},
-        {"method": "x"},
-        {"detail": 9},
-        {"watch": [[(1, 2)]]},
-        {"camera": "x"},
-    ],
+    [{"front": "hermes"}, {"sensitivity": 0}, {"method": "x"}, {"detail": 9}, {"watch": [[(1, 2)]]}, {"camera": "x"}],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
@@ -167,15 +143,11 @@ def test_any_footage_gives_well_formed_objects(method, seed):
     size = [(1, 1), (700, 3), (33, 200), (160, 120), (161, 97)][seed]
     actors = [
         Actor(
-            [(t, *rng.uniform(-0.2, 1.5, 2)) for t in range(4)],
-            rng.uniform(0.02, 0.4),
-            tuple(rng.uniform(0, 255, 3)),
+            [(t, *rng.uniform(-0.2, 1.5, 2)) for t in range(4)], rng.uniform(0.02, 0.4), tuple(rng.uniform(0, 255, 3))
         )
         for _ in range(8)
     ]
-    images = [
-        cv2.resize(image, size) for image in Scene(actors, seconds=3, rate=12, size=(160, 120), seed=seed)
-    ]
+    images = [cv2.resize(image, size) for image in Scene(actors, seconds=3, rate=12, size=(160, 120), seed=seed)]
     for index in rng.integers(1, len(images), 4):
         images[index] = [
             images[index] * 0,
@@ -187,8 +159,7 @@ def test_any_footage_gives_well_formed_objects(method, seed):
     for frame in frames:
         assert len({found.id for found in frame.objects}) == len(frame.objects)
         assert all(
-            o.area >= 0 and np.isfinite([*o.box, *o.centroid, *o.velocity]).all() and o.contours
-            for o in frame.objects
+            o.area >= 0 and np.isfinite([*o.box, *o.centroid, *o.velocity]).all() and o.contours for o in frame.objects
         )
 
 
@@ -204,9 +175,7 @@ def test_the_tracker_alone_gives_what_a_causal_pipeline_does():
 @pytest.mark.parametrize("kind", ["boxes", "masks"])
 @pytest.mark.parametrize("period", [999, 10])
 def test_a_users_detection_gains_an_outline_and_an_id_even_at_rest(kind, period):
-    scene = Scene(
-        [Actor([(1, 0.4, 0.5), (3, 1, 0.6)]), Actor([(0, 0.2, 0.15), (3, 1, 0.15)], colour=BLUE)], seconds=3
-    )
+    scene = Scene([Actor([(1, 0.4, 0.5), (3, 1, 0.6)]), Actor([(0, 0.2, 0.15), (3, 1, 0.15)], colour=BLUE)], seconds=3)
     tracker = Tracker(discover=False)
     for index, image in enumerate(scene):
         truth = scene.truth(index) == 1

@@ -37,9 +37,7 @@ def placed(frames):
     return (frame.replace(objects=[square(1, 99.5, 119.5, 60)]) for frame in frames)
 
 
-@pytest.mark.parametrize(
-    "edits", [crop(50, 60, 200, 120) | resize(100), resize(160) | crop(50, 60, 200, 120)]
-)
+@pytest.mark.parametrize("edits", [crop(50, 60, 200, 120) | resize(100), resize(160) | crop(50, 60, 200, 120)])
 def test_objects_land_in_the_right_place_on_an_edited_picture(edits):
     frame = next(iter(read(WALK) | placed | edits | cut_out_objects()))
     assert frame.image.shape == (60, 100, 3) and cv2.boundingRect(frame.image.max(2)) == (10, 15, 30, 30)
@@ -77,10 +75,7 @@ def test_an_object_that_lingers_on_a_line_counts_once_each_way(ends):
 
 def test_only_a_path_between_the_lines_ends_counts():
     assert events(along([60, 140], 200), count_line("gate", (100, 50), (100, 150)))[0] == []
-    assert events([{1: (50, 10)}, {1: (50, 200)}], count_line("flat", (0, 100), (99, 110)))[1] == {
-        "down": 1,
-        "up": 0,
-    }
+    assert events([{1: (50, 10)}, {1: (50, 200)}], count_line("flat", (0, 100), (99, 110)))[1] == {"down": 1, "up": 0}
 
 
 ZONE = count_zone("yard", [(100, 50), (200, 50), (200, 150), (100, 150)])
@@ -106,9 +101,6 @@ def test_a_replay_recounts_and_redraws_without_tracking(walk, tmp_path):
     (replay(log, walk) | gate).run(ContourLog(tmp_path / "c.jsonl"), VideoWriter(tmp_path / "c.mp4"))
     assert records(log)[1:] == records(tmp_path / "b.jsonl")[1:] == records(tmp_path / "c.jsonl")[1:]
     assert [event.direction for frame in read_log(log) for event in frame.events] == ["right"]
-    assert (
-        np.abs(np.subtract(*(decode(tmp_path / name)[1] for name in ("a.mp4", "c.mp4")), dtype=int)).max()
-        < 60
-    )
+    assert np.abs(np.subtract(*(decode(tmp_path / name)[1] for name in ("a.mp4", "c.mp4")), dtype=int)).max() < 60
     with pytest.raises(InputError, match="not made from"):
         replay(log, encode(tmp_path / "other.mp4", [image[:100] for image in WALK])).run()
