@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from isoline.numerics.compiled import Bytes, f32
+from isoline.numerics.compiled import Bytes, Floats, f32
 
 Affine = NDArray[np.float64]  # 2 x 3
 IDENTITY: Affine = np.eye(2, 3)
@@ -15,8 +15,8 @@ CELLS = 10  # along each side; one landmark a cell keeps a large object from out
 RADIUS = 3  # of a landmark's patch
 WEAKEST = 2.0  # mean squared slope of a patch in its weaker direction
 FEWEST = 8
-OUTLIER = 8  # grey levels past which two views just differ
-BETTER, STILL_BETTER = 0.9, 0.97  # of the difference that must be left, to start and to go on undoing shake
+# A cell votes for whichever of two alignments leaves this share of the other's difference, beyond faint levels.
+CLEARLY, FAINT, MAJORITY, QUORUM = 0.8, 0.2, 2, 20
 FLAT = 1.0  # variance of a cell with nothing to tell
 LIGHTING = 15  # pixels at half size: anything smoother is lighting
 WINDOW = 8  # side of the patch that is followed, at half size
@@ -63,16 +63,19 @@ def search_view(luma: Bytes) -> Bytes:
     return np.asarray(cv2.addWeighted(half, 1, cv2.blur(half, (LIGHTING, LIGHTING)), -1, 128), np.uint8)
 
 
+def _cells(image: Floats) -> Floats:
+    """The mean of each cell."""
+    height, width = (max(1, side // CELLS) * CELLS for side in image.shape)
+    return np.asarray(cv2.resize(image[:height, :width], (CELLS, CELLS), interpolation=cv2.INTER_AREA), f32)
+
+
 def unrest(view: Bytes, other: Bytes) -> float:
     """How much the calmest quarter of two search views differs, against its own texture.
 
     Near 0 if the camera stayed put, however much moves before it; about 1 for unrelated pictures.
     """
-    height, width = (side // CELLS * CELLS for side in view.shape)
-    if not height or not width:
-        return 0.0
-    a, b = (picture[:height, :width].astype(f32) - 128 for picture in (view, other))
-    aa, bb, ab = (cv2.resize(p, (CELLS, CELLS), interpolation=cv2.INTER_AREA) for p in (a * a, b * b, a * b))
+    a, b = (picture.astype(f32) - 128 for picture in (view, other))
+    aa, bb, ab = map(_cells, (a * a, b * b, a * b))
     textured = np.minimum(aa, bb) > FLAT
     if textured.sum() < FEWEST:
         return 0.0
@@ -130,15 +133,19 @@ class Landmarks:
         view = search_view(luma)
         if (fit := self._find(view, guess)) is None:
             return None
-        # Traffic or waves can agree on a motion too. The camera's must also explain the picture better.
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        back = cv2.warpAffine(view, fit.affine * [1, 1, 0.5], view.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
-        moved, unmoved = (cv2.mean(np.minimum(cv2.absdiff(v, self.view), OUTLIER))[0] for v in (back, view))
-        needed = BETTER if guess is IDENTITY else STILL_BETTER
         distance = displacement(fit.affine, luma.shape)
-        if moved < needed * unmoved and distance > STILL_PIXELS:
+        if distance > STILL_PIXELS and self._explains(view, fit.affine):
             return fit.affine
         return IDENTITY if distance < 2 * INLIER_PIXELS else None
+
+    def _explains(self, view: Bytes, affine: Affine) -> bool:
+        """Traffic or waves can agree on a motion too. The camera's must suit most of the picture, flat parts included."""
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        back = cv2.warpAffine(view, affine * [1, 1, 0.5], view.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
+        # Blurred, or the smoothing that warping does to noise would pass for a better fit.
+        moved, unmoved = (_cells(abs(cv2.blur(p.astype(f32) - self.view, (3, 3)))) + FAINT for p in (back, view))
+        better, worse = np.count_nonzero(moved < CLEARLY * unmoved), np.count_nonzero(unmoved < CLEARLY * moved)
+        return bool(better > MAJORITY * worse + QUORUM)
 
     def _find(self, view: Bytes, guess: Affine) -> Fit | None:
         fit = self._follow(view, guess)

@@ -1,5 +1,7 @@
 """A first background reference, from samples of the footage that may all show objects."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -9,6 +11,7 @@ from isoline.numerics.reference import BLACK
 DIFFERENT = 14  # grey levels, summed over Y, U and V, that mark a pixel as showing something else
 SMALLEST_PATCH = 60  # pixels
 SEAM_RATIO = 0.7  # a sample replaces a patch if its seam is at most this strong beside the reference's
+PASSING_SHARE = 0.3  # of a patch that may differ again in the next sample
 MAD_TO_MEAN = 1.3  # the mean absolute deviation of camera noise, over its median one
 
 
@@ -44,13 +47,17 @@ def _remove_sitters(reference: Bytes, samples: Bytes) -> None:
     Where a sample differs, the picture that has an edge all round the difference is the one with the object.
     """
     square, edges = np.ones((3, 3), np.uint8), _edges(reference)
-    for sample in samples:
+    for sample, following in pairwise(samples):
         differs = (cv2.blur(_distance(sample, reference), (3, 3)) > DIFFERENT).view(np.uint8)
         differs = np.asarray(cv2.morphologyEx(differs, cv2.MORPH_CLOSE, square, iterations=2), np.uint8)
         count, labels, stats, _ = cv2.connectedComponentsWithStats(differs)
         seam = np.flatnonzero(differs > cv2.erode(differs, square, iterations=2))
         ours, theirs = (np.bincount(labels.ravel()[seam], e.ravel()[seam], count) for e in (edges, _edges(sample)))
         better = (theirs < SEAM_RATIO * ours) & (stats[:, cv2.CC_STAT_AREA] >= SMALLEST_PATCH)
+        if better.any():
+            # What is behind a sitter stays as it is. A passing object that blends in does not.
+            passing = np.bincount(labels[_distance(sample, following) > DIFFERENT], minlength=count)
+            better &= passing < PASSING_SHARE * stats[:, cv2.CC_STAT_AREA]
         if better.any():
             np.copyto(
                 reference,

@@ -28,6 +28,7 @@ Mount = Literal["auto", "fixed", "moving"]
 
 KEY_SECONDS = 4.0  # between key pictures, so that landmarks follow slow changes of the scene
 SHAKE_LIMIT = 0.1  # of the picture's width: a view further off than this has panned
+ON_ITS_WAY = 0.35  # of that limit: a camera last seen this far off, and then lost, has gone on
 LOST_SECONDS, LOST_FRAMES = 0.25, 3  # without a fit to the key picture, after which the camera has moved on
 CALM, RESTLESS, UNRELATED = 0.02, 0.3, 0.7  # `unrest` of: a camera at rest; at most a still one; two scenes
 SAME_SCENE = 0.4  # `likeness` between frames that even a fast pan stays above
@@ -35,6 +36,7 @@ STILL_SECONDS = 0.3  # over which even a slow pan shows
 STOPPED_SECONDS = 2.0  # for which a moving camera must hold quite still to be fixed again, and learn a background
 SETTLED_SECONDS = 4.0  # or stay within the limit of shake
 SAMPLE_SECONDS = 0.15  # between the pictures that it learns from
+JOLTED = 1.5  # pixels a frame, from which the camera is taken to be in motion
 JOLT_SECONDS = 0.1  # over which the blur of a jolt is taken to fade
 OPENING_SECONDS = 4.0  # of the samples, that tell how a file starts
 
@@ -73,32 +75,35 @@ class _Watch:
         self.key, self.key_time = Landmarks(luma), time
         self.pose, self.found, self.missed, self.wandered = pose, time, 0, 0.0
         self.restless, self.samples = 0, Samples([], [])
+        self.fits = 0 if pose is IDENTITY else 2  # since the camera was last seen still
 
     def update(self, planes: Bytes, time: float) -> Camera:
         luma = planes[0]
         before, step, last = self.luma, time - self.time, self.pose
         self.luma, self.time = luma, time
         pose = self.key.locate(luma, last)
-        if pose is not None:
-            self.pose, self.found, self.missed = pose, time, 0
-        else:
+        if pose is None:
             self.missed += 1
-        away = displacement(self.pose, luma.shape) / luma.shape[1]
+            self.pose = last if self.fits >= 2 or self.moving else IDENTITY  # one fit alone may have been to a passing lorry
+        else:
+            self.pose, self.found, self.missed = pose, time, 0
+            self.fits = 0 if pose is IDENTITY else self.fits + 1
+        away = displacement(self.pose, luma.shape) / luma.shape[1] * (self.fits >= 2 or self.moving)
         lost = self.missed >= LOST_FRAMES and time - self.found >= LOST_SECONDS
-        if self.moving:
-            return self._while_moving(planes, before, lost, away)
         change = unrest(search_view(luma), search_view(before)) if pose is None else 0.0
         self.restless = self.restless + 1 if change > RESTLESS else 0
-        if change > UNRELATED and self.missed == 1 and self.jolt < 1:
+        if self.moving:
+            return self._while_moving(planes, before, lost, away)
+        if change > UNRELATED and self.missed == 1 and self.jolt < JOLTED:
             self._rekey(luma, time)
             return Camera(cut=True)
         if self.mount == "auto" and (
-            away > SHAKE_LIMIT or (lost and (self.restless >= self.missed - 1 or self.jolt > 1))
+            away > SHAKE_LIMIT or (lost and (self.restless >= self.missed - 1 or away > SHAKE_LIMIT * ON_ITS_WAY))
         ):
             self.moving = True
             self._rekey(luma, time)
             return Camera(moving=True)
-        if lost or (time - self.key_time > KEY_SECONDS and self.jolt < 1):
+        if lost or (time - self.key_time > KEY_SECONDS and self.jolt < JOLTED):
             self._rekey(_steadied(luma[None], self.pose)[0], time, self.pose)
         if pose is not None:
             self.jolt *= math.exp(-step / JOLT_SECONDS)
@@ -112,10 +117,13 @@ class _Watch:
         return Camera(jolt=self.jolt, unseen=np.asarray(unseen, np.uint8), pose=self.pose)
 
     def _while_moving(self, planes: Bytes, before: Bytes, lost: bool, away: float) -> Camera:
-        cut = likeness(self.luma, before) < SAME_SCENE
+        cut = self.restless > 0 and likeness(self.luma, before) < SAME_SCENE
         held = self.time - self.key_time
         calm = held >= STILL_SECONDS and self.wandered and unrest(search_view(self.luma), search_view(before)) < CALM
-        if cut or lost or calm or away > SHAKE_LIMIT:
+        if lost and not cut and self.restless < self.missed / 2 and not self.wandered:
+            # Traffic has covered the landmarks of a view that has not moved.
+            self.key, self.found, self.missed, self.restless = Landmarks(self.luma), self.time, 0, 0
+        elif cut or lost or calm or away > SHAKE_LIMIT:
             self._rekey(self.luma, self.time)
         elif self.mount == "auto" and not self.missed:
             self.wandered = max(self.wandered, away)
