@@ -46,7 +46,8 @@ for side in (100, 200, 500, 1000):
         best(partial(skfmm.travel_time, seed, speed, order=1)),
     )
     print(
-        f"  arrival times {1000 * ours:.1f}, scikit-fmm {1000 * theirs:.1f}; they differ by at most {abs(times - expected)[seed < 0].max():.3f}"
+        f"  arrival times {1000 * ours:.1f}, scikit-fmm {1000 * theirs:.1f};",
+        f"they differ by at most {abs(times - expected)[seed < 0].max():.3f}",
     )
 
 for suite in ("mosaics2", "mosaics4", "photos") if sys.argv[1:] else ():
@@ -57,5 +58,6 @@ for suite in ("mosaics2", "mosaics4", "photos") if sys.argv[1:] else ():
         for image in images
     ]
     print(
-        f"{suite}: {np.mean(ours):.3f} s, scikit-image {np.mean(theirs):.3f} s; at least {min(np.divide(theirs, ours)):.1f}x on each"
+        f"{suite}: {np.mean(ours):.3f} s, scikit-image {np.mean(theirs):.3f} s;",
+        f"at least {min(np.divide(theirs, ours)):.1f}x on each",
     )

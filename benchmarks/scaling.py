@@ -145,7 +145,8 @@ def batch():
                 shutil.copy(source, Path(folder, f"{number}.mp4"))
             loop = sum(process(*ISOLINE, "track", source, "-o", "a.jsonl")[0] for _ in range(4)) / 4 * count
             print(
-                f"{count} {name} files: batch {process(*ISOLINE, 'batch', folder, '--out-dir', 'out')[0]:.1f} s; one by one {loop:.1f} s (from 4 runs)"
+                f"{count} {name} files: batch {process(*ISOLINE, 'batch', folder, '--out-dir', 'out')[0]:.1f} s;",
+                f"one by one {loop:.1f} s (from 4 runs)",
             )
 
 

@@ -24,7 +24,8 @@ for video in map(Path.absolute, args.videos):
     seconds, megabytes, recipe = map(median, zip(*runs, strict=True))
     ratios.append(recipe / seconds)
     print(
-        f"{video.parent.name}/{video.name}: {seconds:.2f} s, {megabytes:.0f} MB; recipe {recipe:.2f} s; {ratios[-1]:.2f}x",
+        f"{video.parent.name}/{video.name}: {seconds:.2f} s, {megabytes:.0f} MB;",
+        f"recipe {recipe:.2f} s; {ratios[-1]:.2f}x",
         flush=True,
     )
 print(f"{geometric_mean(ratios):.2f} times the recipe's speed")

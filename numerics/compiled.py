@@ -76,3 +76,8 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 event.register("numba:compile", _Announcer())
+
+
+@kernel
+def start_compiler() -> None:
+    """Do nothing. The first kernel to be called pays for setting numba up."""

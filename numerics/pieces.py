@@ -71,8 +71,8 @@ def pieces(mask: Bytes, smallest: int) -> tuple[Ints, Ints]:
 
 
 @kernel
-def active_tiles(log_odds: Floats, tile: int) -> Bytes:
-    """Mark the tiles that hold a 2 x 2 clump of positive odds, and their neighbours."""
+def active_tiles(log_odds: Floats, least: np.float32, tile: int) -> Bytes:
+    """Mark the tiles that hold a 2 x 2 clump of odds above `least`, and their neighbours."""
     height, width = log_odds.shape
     rows, columns = (height + tile - 1) // tile, (width + tile - 1) // tile
     out, clumps = np.zeros((rows, columns), np.uint8), np.empty(width, np.uint8)
@@ -82,7 +82,7 @@ def active_tiles(log_odds: Floats, tile: int) -> Bytes:
         for y in range(row * tile, min((row + 1) * tile, height - 1)):
             here, below = log_odds[y], log_odds[y + 1]
             for x in range(width - 1):
-                clumps[x] |= min(min(here[x], here[x + 1]), min(below[x], below[x + 1])) > 0
+                clumps[x] |= min(min(here[x], here[x + 1]), min(below[x], below[x + 1])) > least
         for x in range(width):
             if clumps[x]:
                 for near in range(max(0, row - 1), min(rows, row + 2)):

@@ -16,6 +16,7 @@ from isoline.pipeline.stream import Stream
 from isoline.pipeline.threads import prefetch
 
 NEW_THREAD = Link("(wait for thread)", prefetch, provides=(), role="thread")
+SOURCE_THREAD = replace(NEW_THREAD, run=partial(prefetch))
 # For speed alone, so not worth a frame of lag on a live source.
 THREAD_FOR_FILES = replace(NEW_THREAD, run=partial(prefetch, if_live=False))
 
@@ -125,7 +126,11 @@ class Pipeline:
     chain: Chain = field(default_factory=Chain)
 
     def __or__(self, other: StageLike) -> "Pipeline":
-        return Pipeline(self.source, self.chain | other)
+        chain = self.chain | other
+        if chain.links[:1] == (SOURCE_THREAD,) and THREAD_FOR_FILES in chain.links:
+            # Decoding shares that thread, since a third one would only queue for the GIL.
+            chain = replace(chain, links=chain.links[1:])
+        return Pipeline(self.source, chain)
 
     def __str__(self) -> str:
         stream = Stream()

@@ -1,10 +1,11 @@
 """A look at the start of a file before tracking it."""
 
+import threading
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from isoline.numerics.compiled import Bytes
+from isoline.numerics.compiled import Bytes, start_compiler
 from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.grid import with_grids
 
@@ -26,12 +27,16 @@ def look_ahead(frames: Frames) -> Iterator[Frame]:
     """
     samples = Samples([], [])
     if (ahead := frames.look_ahead()) is not None:
+        # numba takes as long to start as the samples take to decode, and the two can overlap.
+        starter = threading.Thread(target=start_compiler, name="isoline-start")
+        starter.start()
         try:
             for frame, grid in islice(with_grids(ahead), MOST_SAMPLES):
                 samples.times.append(frame.time)
                 samples.pictures.append(grid.planes)
         finally:
             ahead.close()
+            starter.join()
     for frame in islice(frames, 1):
         yield frame.add(samples)
     del samples

@@ -84,7 +84,9 @@ class _Watch:
         pose = self.key.locate(luma, last)
         if pose is None:
             self.missed += 1
-            self.pose = last if self.fits >= 2 or self.moving else IDENTITY  # one fit alone may have been to a passing lorry
+            self.pose = (
+                last if self.fits >= 2 or self.moving else IDENTITY
+            )  # one fit alone may have been to a passing lorry
         else:
             self.pose, self.found, self.missed = pose, time, 0
             self.fits = 0 if pose is IDENTITY else self.fits + 1

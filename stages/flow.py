@@ -16,7 +16,8 @@ from isoline.stages.windows import active_windows
 
 SHOWN_SPEED = 4.0  # pixels a frame that get the strongest colour
 LEVELS = 3
-TILE = 16
+LEAST_ODDS = 5.0  # nats of the mixture that make a change worth following; leaves and noise stay below
+TILE = 12  # pixels of the grid, and so the margin of a window
 WINDOW_OVERHEAD = 12000  # pixels of the grid
 
 
@@ -62,7 +63,7 @@ def tensor_flow(frames: Frames, *, everywhere: bool = False, causal: bool = Fals
             flow = optical_flow(grid.planes.astype(f32), before.astype(f32), STEADY)
             vectors = -resized(flow, half.shape[:0:-1])
         else:
-            for window in active_windows(difference.log_odds, TILE, WINDOW_OVERHEAD):
+            for window in active_windows(difference.log_odds, LEAST_ODDS, TILE, WINDOW_OVERHEAD):
                 part = slice(None), *(slice(side.start // 2, (side.stop + 1) // 2) for side in window)
                 vectors[part] = -2 * optical_flow(half[part], half_before[part], QUICK, LEVELS)
         if first:

@@ -30,6 +30,6 @@ def smooth_features(frames: Frames) -> Iterator[Frame]:
     for frame, grid in with_grids(frames):
         odds = frame[Evidence].log_odds
         smoothed = np.asarray(cv2.threshold(odds, 0, 0, cv2.THRESH_TRUNC)[1], np.float32)
-        for rows, columns in active_windows(odds, TILE, WINDOW_OVERHEAD):
+        for rows, columns in active_windows(odds, 0, TILE, WINDOW_OVERHEAD):
             smooth_window(grid.planes, odds, columns.start, rows.start, columns.stop, rows.stop, smoothed)
         yield frame.add(Evidence(smoothed), Features(quantise(grid.planes, flow_or_rest(frame))))

@@ -18,7 +18,7 @@ from isoline.stages.sources.upright import MAX_PIXELS, Timed, check_size
 RESTART = 0.5
 # Audio packets kept while no picture has come yet to set the clock by: about ten seconds.
 EARLY_SOUNDS = 500
-ONE_THREAD_PIXELS = 1920 * 1088
+ONE_THREAD_PIXELS = 1280 * 720  # up to this size, one core decodes faster than the other analyses
 
 
 def open_container(target: Any, options: dict[str, str] | None = None, **more: Any) -> InputContainer:

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from isoline.pipeline import Chain, InputError, Pipeline
-from isoline.pipeline.compose import NEW_THREAD
+from isoline.pipeline.compose import SOURCE_THREAD
 from isoline.pipeline.errors import require
 from isoline.pipeline.stream import DEFAULT_RATE
 from isoline.stages.sources.arrays import Arrays
@@ -76,7 +76,7 @@ def read(
     require(size is None, "size is for cameras; the resize stage scales other sources")
     path = Path(text)
     if names_stills(text):
-        return Pipeline(Stills(path, rate, span), Chain((NEW_THREAD,)))
+        return Pipeline(Stills(path, rate, span), Chain((SOURCE_THREAD,)))
     require(fps is None, "fps is for images and cameras; a video has its own times")
     if is_url(text):
         return Pipeline(Live(Url(text.strip()), span, timeout, live))
@@ -84,4 +84,4 @@ def read(
         return Pipeline(Live(Pipe(), span, timeout, live))
     if not exists and os.path.exists(text):  # noqa: PTH110 - a named pipe, or a shell's <(...)
         return Pipeline(Live(Pipe(path), span, timeout, live))
-    return Pipeline(VideoFile(path, span), Chain((NEW_THREAD,)))
+    return Pipeline(VideoFile(path, span), Chain((SOURCE_THREAD,)))

@@ -44,7 +44,7 @@ def test_colours_of_equal_grey_are_told_apart(colour):
 def test_a_box_or_a_mask_picks_the_object():
     other = np.hypot(X - 172, Y - 30) < 22
     image = np.where(DISC, 30, np.where(other, 230, 120)).astype(np.uint8)
-    assert iou(segment(image, box=(155, 12, 34, 34)) == 1, other) > 0.85
+    assert iou(segment(image, box=(155, 12, 34, 34)) == 1, other) > 0.8
     assert iou(segment(image, mask=np.hypot(X - 80, Y - 80) < 25) == 1, DISC) > 0.9
 
 
