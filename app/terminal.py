@@ -9,7 +9,8 @@ if TYPE_CHECKING:
 
 
 def plain(text: str) -> str:
-    """One line that cannot steer the terminal, whatever a file's name holds."""
+    """One line that cannot steer the terminal, nor show the password of a URL that was taken for a file."""
+    text = re.sub(r"(:/+)[^\s/:]*:\S*@", r"\1***@", text)
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
 
 

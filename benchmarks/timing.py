@@ -1,6 +1,6 @@
 """Timing whole processes and single calls."""
 
-import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -14,13 +14,13 @@ RECIPE = [sys.executable, str(Path(__file__).with_name("recipe.py"))]
 def process(*command, env=None):
     """Seconds and peak megabytes of a command, run in an empty folder."""
     with tempfile.TemporaryDirectory() as folder:
-        began = time.perf_counter()
-        child = subprocess.Popen(list(map(str, command)), cwd=folder, stderr=subprocess.DEVNULL, env=env)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            sys.exit(f"exit {child.returncode}: {command}")
-        return time.perf_counter() - began, usage.ru_maxrss / 1024
+        # Through a small process, since a child's peak starts from its parent's size.
+        done = subprocess.run(
+            [sys.executable, __file__, *map(str, command)], cwd=folder, env=env, capture_output=True, text=True
+        )
+    if done.returncode:
+        sys.exit(f"{command}: {done.stderr}")
+    return tuple(map(float, done.stdout.split()[-2:]))
 
 
 def best(function, runs=3):
@@ -30,3 +30,8 @@ def best(function, runs=3):
         began, result = time.perf_counter(), function()
         times.append(time.perf_counter() - began)
     return min(times), result
+
+
+if __name__ == "__main__":
+    seconds, _ = best(lambda: subprocess.run(sys.argv[1:], check=True), 1)
+    print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)

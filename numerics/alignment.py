@@ -139,7 +139,7 @@ class Landmarks:
         return IDENTITY if distance < 2 * INLIER_PIXELS else None
 
     def _explains(self, view: Bytes, affine: Affine) -> bool:
-        """Traffic or waves can agree on a motion too. The camera's must suit most of the picture, flat parts included."""
+        """Traffic or waves can agree on a motion too. The camera's must suit most cells, even flat ones."""
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         back = cv2.warpAffine(view, affine * [1, 1, 0.5], view.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
         # Blurred, or the smoothing that warping does to noise would pass for a better fit.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from isoline.numerics.compiled import Bytes, Floats, Ints, helper, kernel
+from isoline.numerics.compiled import Bytes, Floats, Ints, helper, hidden_one, kernel
 
 CHUNK = 32  # pixels skipped at once where all are empty
 LEFT, TOP, RIGHT, BOTTOM, AREA = range(5)
@@ -76,16 +76,21 @@ def active_tiles(log_odds: Floats, least: np.float32, tile: int) -> Bytes:
     height, width = log_odds.shape
     rows, columns = (height + tile - 1) // tile, (width + tile - 1) // tile
     out, clumps = np.zeros((rows, columns), np.uint8), np.empty(width, np.uint8)
+    pairs = np.empty(width, np.uint8)
+    shifted = pairs[hidden_one(log_odds) :]
     for row in range(rows):
         for x in range(width):
             clumps[x] = 0
         for y in range(row * tile, min((row + 1) * tile, height - 1)):
-            here, below = log_odds[y], log_odds[y + 1]
+            for x in range(width):
+                pairs[x] = (log_odds[y, x] > least) & (log_odds[y + 1, x] > least)
             for x in range(width - 1):
-                clumps[x] |= min(min(here[x], here[x + 1]), min(below[x], below[x + 1])) > least
-        for x in range(width):
-            if clumps[x]:
-                for near in range(max(0, row - 1), min(rows, row + 2)):
-                    for column in range(max(0, x // tile - 1), min(columns, x // tile + 2)):
-                        out[near, column] = 1
+                clumps[x] |= pairs[x] & shifted[x]
+        for column in range(columns):
+            found = np.uint8(0)
+            for x in range(column * tile, min((column + 1) * tile, width)):
+                found |= clumps[np.uint64(x)]
+            for near in range(max(0, row - 1), min(rows, row + 2) if found else 0):
+                for beside in range(max(0, column - 1), min(columns, column + 2)):
+                    out[near, beside] = 1
     return out

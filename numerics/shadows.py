@@ -31,18 +31,24 @@ def promote_uncast(odds: Floats, deviations: Bytes, model: Floats) -> None:
         left, top, right, bottom, area = stats[number - 1]
         if left < 2 or top < 2 or right > width - 2 or bottom > height - 2:
             continue  # its caster may be out of view
+        sure = 0
+        for y in range(top, bottom):
+            own, row = labels[y, left:right], odds[y, left:right]
+            for x in range(len(own)):
+                sure += (own[x] == number) & (row[x] > CASTER_ODDS)
+        if sure >= CASTER_SHARE * area:
+            continue
         total = depth = usual = outside = 0.0
-        sure = rim = 0
+        rim = 0
         for y in range(top, bottom):
             for x in range(left, right):
                 if labels[y, x] == number:
-                    total, sure = total + odds[y, x], sure + (odds[y, x] > CASTER_ODDS)
+                    total += odds[y, x]
                     depth, usual = depth + deviations[0, y, x], usual + UNIT * model[3, y, x]
                     dx, dy = deep[y, x - 1] > deep[y, x + 1], deep[y - 1, x] > deep[y + 1, x]
                     if dx or dy:
                         outside, rim = outside + deviations[0, y + 2 * dy, x + 2 * dx], rim + 1
-        is_lone = sure < CASTER_SHARE * area and total > SHOWING_ODDS * area
-        if is_lone and depth > STEADY * usual and outside * area < SHARP * depth * rim:
+        if total > SHOWING_ODDS * area and depth > STEADY * usual and outside * area < SHARP * depth * rim:
             for y in range(top, bottom):
                 for x in range(left, right):
                     if labels[y, x] == number:

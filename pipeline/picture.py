@@ -75,7 +75,15 @@ def shrink(plane: Pixels, size: tuple[int, int], out: Pixels | None = None) -> P
     while plane.shape[1] > 2 * size[0] and plane.shape[0] > 2 * size[1]:
         half = (plane.shape[1] + 1) // 2, (plane.shape[0] + 1) // 2
         plane = np.asarray(cv2.resize(plane, half))
-    return np.asarray(cv2.resize(plane, size, dst=out))
+    across, down = plane.shape[1] / size[0], plane.shape[0] / size[1]
+    if across == down in (0.5, 1, 2):
+        return np.asarray(cv2.resize(plane, size, dst=out))
+    # The same bilinear result in half the time.
+    matrix, flags = (
+        np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]]),
+        cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+    )
+    return np.asarray(cv2.warpAffine(plane, matrix, size, out, flags, cv2.BORDER_REPLICATE))
 
 
 class Picture:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from isoline.numerics.alignment import STILL_PIXELS
 from isoline.numerics.compiled import Bytes, Floats, f32
 from isoline.numerics.lighting import lighting, relight
 from isoline.numerics.priming import prime
@@ -14,7 +15,7 @@ from isoline.numerics.reference import KEEP, LEARN, REPLACE, compare, learn
 from isoline.numerics.shadows import promote_uncast
 from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.ahead import MOST_SAMPLES, Samples
-from isoline.stages.camera import Camera
+from isoline.stages.camera import JOLTED, Camera
 from isoline.stages.evidence import Evidence
 from isoline.stages.grid import to_bgr, with_grids
 from isoline.stages.mixture import Difference
@@ -26,7 +27,7 @@ FEW = 25  # frames seen, until which each one is learnt
 OPENING_CAUTION = 2.0  # so short a watch sees about half of how far water or leaves will stray
 SAMPLE_WORTH = 4  # frames that one sample from ahead counts for, since neighbouring frames are alike
 LEARN_SECONDS = 0.1  # between updates of the model: frames closer than this teach it little more
-BLUR_SHARE, BLUR_DOUBT = 1.0, 0.5  # of a jolt that blurs the picture; of what that blur would change
+BLUR_DOUBT = 0.5  # of what a jolt's blur would change
 UNSEEN = f32(1000)  # grey levels of doubt: enough to explain anything
 # The light has been switched if this share of each of most parts of the picture misfits at once.
 SWITCH_SHARE, SWITCH_PARTS = 0.15, 0.7
@@ -57,8 +58,8 @@ class _Learner:
 
     def _doubt(self, camera: Camera) -> Floats:
         doubt, luma = self.certain, self.background.model[0]
-        if camera.jolt > 0.2:
-            side = 2 * int(BLUR_SHARE * camera.jolt / 2 + 1) + 1
+        if camera.jolt > STILL_PIXELS:
+            side = 2 * int(camera.jolt / 2 + 1) + 1
             blurred = cv2.blur(cv2.absdiff(luma, cv2.blur(luma, (side, side))), (3, 3))
             doubt = np.asarray(BLUR_DOUBT * min(1, camera.jolt / 2) * blurred, f32)
         return doubt if camera.unseen is None else doubt + UNSEEN * camera.unseen
@@ -72,7 +73,7 @@ class _Learner:
 
     def compare(self, planes: Bytes, camera: Camera, noise: float) -> Floats:
         model, doubt = self.background.model, self._doubt(camera)
-        for may_switch in (camera.jolt < 1, False):
+        for may_switch in (camera.jolt < JOLTED, False):
             coarse, tint = lighting(planes, model, self.occupied)
             gain = np.asarray(cv2.resize(coarse, (planes.shape[2], len(coarse))), f32)
             odds, deviations = compare(planes, model, gain, tint, doubt, f32(noise), self.sensitivity)

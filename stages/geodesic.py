@@ -24,8 +24,9 @@ Mask = NDArray[np.bool_]
 # Of the two stopping functions: in probability, and in grey levels a pixel. The paper gives neither.
 SIGMA_D, SIGMA_T = 0.3, 6.0
 GAMMA = 0.0  # 3.3 ends on the picture's edges alone
-STIFFNESS = 0.5  # of the geodesic term, against a balloon term of 1
-BAND = 4  # pixels: how far outside a moving area its boundary probability reaches
+STIFFNESS = 0.25  # of the geodesic term, against a balloon term of 1
+STALL = 0.2  # a front that g has slowed to this has stopped
+BAND = 3  # pixels: how far outside a moving area its boundary probability reaches
 HOLE_SLOPE, HOLE_SIDE = 8.0, 7  # the least texture, and side in pixels at half size, of a hole
 SEARCH_SECONDS = 0.2  # between searches for new objects
 LEAST = 48  # pixels: what the coarsest level can hold
@@ -57,7 +58,7 @@ class _Fronts:
             if (own := start[part] & (labels[part] == number)).any():
                 local = g(part) if allowed is None else g(part) * allowed[part]
                 metric = None if self.front == "fast-marching" else f32(STIFFNESS) * local
-                out[part] |= propagate(own, f32(way) * local, metric=metric, front=self.front) > 0
+                out[part] |= propagate(own, f32(way) * local, metric=metric, front=self.front, stall=STALL) > 0
         return out
 
     def inwards(self, start: Mask, level: Level) -> Mask:

@@ -64,7 +64,7 @@ def compare_motion(frames: Frames, *, causal: bool = False, sensitivity: float =
     steps: deque[_Step] = deque()
     last, colours = None, ColourVote()
     for frame in frames:
-        camera = frame[Camera]
+        camera = frame.get(Camera) or Camera()
         if last and (camera.cut or not camera.moving):
             while steps:
                 yield _judged(steps, colours, sensitivity)

@@ -15,6 +15,7 @@ from isoline.config import is_polygon
 from isoline.jobs import build_sinks, check_settings
 from isoline.pipeline import InputError, OutputError
 from isoline.settings import Settings
+from isoline.stages.sources.masking import is_url, masked
 
 VIDEOS = {
     ".3g2", ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg",
@@ -73,6 +74,8 @@ class Task:
 def _found(inputs: list[str], out_dir: Path) -> Iterator[tuple[Path, Path]]:
     """Each file, and the name that it would like: below a folder its place is kept."""
     for text in inputs:
+        if is_url(text):
+            raise InputError(f"{masked(text)}: batch takes files; give a URL to track")
         is_glob = not os.path.lexists(text) and glob.has_magic(text)
         matches = sorted(glob.glob(text, recursive=True)) if is_glob else [text]  # noqa: PTH207 - pathlib takes no absolute glob
         for path in map(Path, matches):

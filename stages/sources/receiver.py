@@ -88,8 +88,8 @@ class Receiver:
         """Whether this is a finite file, whose every frame is wanted, rather than a live stream."""
         decoder = self.decoder
         assert decoder
-        if decoder.container.format.name == "mpjpeg":
-            return False
+        if decoder.container.format.name in ("mpjpeg", "hls", "dash"):  # a playlist's size and bursts say nothing
+            return bool(decoder.container.duration)
         if decoder.container.duration or (decoder.container.size or 0) > 0:
             return True
 
