@@ -120,9 +120,7 @@ def empty():
     short, long = video(objects=0, frames=1100), video(objects=0, frames=3100)
     ours = [min(process(*ISOLINE, "track", path, "-o", "a.jsonl")[0] for _ in range(3)) for path in (short, long)]
     theirs = [process(*RECIPE, path, "a.jsonl")[0] for path in (short, long)]
-    print(
-        f"empty 720p, ms for each further frame: {(ours[1] - ours[0]) / 2:.2f}; recipe {(theirs[1] - theirs[0]) / 2:.2f}"
-    )
+    print(f"empty 720p, ms a further frame: {(ours[1] - ours[0]) / 2:.2f}; recipe {(theirs[1] - theirs[0]) / 2:.2f}")
 
 
 def start():

@@ -55,12 +55,27 @@ class Replacement:
                 self._aside[path].rename(path)
 
 
-class FileSink(Sink):
+class ReplacingSink(Sink):
+    """A sink whose `open` sets old files aside."""
+
+    _replacement: Replacement | None = None
+
+    def commit(self) -> None:
+        if self._replacement:
+            self._replacement.commit()
+        self._replacement = None
+
+    def abandon(self) -> None:
+        if self._replacement:
+            self._replacement.undo()
+        self._replacement = None
+
+
+class FileSink(ReplacingSink):
     """A sink that writes one file."""
 
     def __init__(self, path: StrPath, *, overwrite: bool = False) -> None:
         self.path, self.overwrite = Path(path), overwrite
-        self._replacement: Replacement | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         # Private attributes are the last run's state, which may hold open files.
@@ -80,16 +95,6 @@ class FileSink(Sink):
     def open(self, frame: Frame) -> None:
         check_output(self.path, frame.stream.inputs, self.overwrite)
         self._replacement = Replacement(self.path)
-
-    def commit(self) -> None:
-        if self._replacement:
-            self._replacement.commit()
-        self._replacement = None
-
-    def abandon(self) -> None:
-        if self._replacement:
-            self._replacement.undo()
-        self._replacement = None
 
 
 class LineSink(FileSink):

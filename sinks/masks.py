@@ -6,14 +6,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from isoline.pipeline import Frame, OutputError, Sink, Stream
+from isoline.pipeline import Frame, OutputError, Stream
 from isoline.pipeline.objects import fill
-from isoline.sinks.files import Replacement, StrPath, check_output
+from isoline.sinks.files import Replacement, ReplacingSink, StrPath, check_output
 
 LARGEST_LABEL = 65535
 
 
-class MaskWriter(Sink):
+class MaskWriter(ReplacingSink):
     """Writes 000000.png, 000001.png, ... at source size: 0, or the id of the object there.
 
     Ids past 65535 wrap round to 1. Overwriting removes all earlier masks, and no other file.
@@ -23,7 +23,6 @@ class MaskWriter(Sink):
 
     def __init__(self, folder: StrPath, *, overwrite: bool = False) -> None:
         self.folder, self.overwrite = Path(folder), overwrite
-        self._replacement: Replacement | None = None
         self._made_folder = False
 
     @property
@@ -48,8 +47,9 @@ class MaskWriter(Sink):
             check_output(path, [path] if path.resolve() in inputs else [], self.overwrite)
 
     def open(self, frame: Frame) -> None:
-        self._made_folder = not self.folder.exists()
+        is_new, self._made_folder = not self.folder.exists(), False
         self.folder.mkdir(exist_ok=True)
+        self._made_folder = is_new
         self._replacement = Replacement(*{*self._old_masks(), self._path(frame)})
 
     def _path(self, frame: Frame) -> Path:
@@ -61,14 +61,7 @@ class MaskWriter(Sink):
             fill(labels, found.rings, (found.id - 1) % LARGEST_LABEL + 1)
         self._path(frame).write_bytes(cv2.imencode(".png", labels)[1].tobytes())
 
-    def commit(self) -> None:
-        if self._replacement:
-            self._replacement.commit()
-        self._replacement = None
-
     def abandon(self) -> None:
-        if self._replacement:
-            self._replacement.undo()
-            if self._made_folder:
-                self.folder.rmdir()
-        self._replacement = None
+        super().abandon()
+        if self._made_folder:
+            self.folder.rmdir()

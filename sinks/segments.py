@@ -4,12 +4,12 @@ import glob
 import math
 from pathlib import Path
 
-from isoline.pipeline import Frame, Sink, Stream
+from isoline.pipeline import Frame, Stream
 from isoline.pipeline.errors import require
-from isoline.sinks.files import FileSink, Replacement, check_output
+from isoline.sinks.files import FileSink, Replacement, ReplacingSink, check_output
 
 
-class Segments(Sink):
+class Segments(ReplacingSink):
     """Writes name-00000.ext, name-00001.ext, ..., each complete in itself and `seconds` long.
 
     A live run numbers on after the files that are there, so restarting it loses nothing.
@@ -19,7 +19,6 @@ class Segments(Sink):
         require(1 <= seconds < math.inf, f"a segment lasts at least 1 second, not {seconds}")
         self.sink, self.seconds, self.path = sink, seconds, sink.path
         self.threaded = sink.threaded
-        self._replacement: Replacement | None = None
 
     @property
     def name(self) -> str:
@@ -68,12 +67,8 @@ class Segments(Sink):
 
     def commit(self) -> None:
         self.sink.commit()
-        if self._replacement:
-            self._replacement.commit()
-        self._replacement = None
+        super().commit()
 
     def abandon(self) -> None:
         self.sink.abandon()
-        if self._replacement:
-            self._replacement.undo()
-        self._replacement = None
+        super().abandon()
