@@ -143,7 +143,7 @@ class Landmarks:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         back = cv2.warpAffine(view, affine * [1, 1, 0.5], view.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
         # Blurred, or the smoothing that warping does to noise would pass for a better fit.
-        moved, unmoved = (_cells(abs(cv2.blur(p.astype(f32) - self.view, (3, 3)))) + FAINT for p in (back, view))
+        moved, unmoved = (_cells(np.abs(cv2.blur(p.astype(f32) - self.view, (3, 3)))) + FAINT for p in (back, view))
         better, worse = np.count_nonzero(moved < CLEARLY * unmoved), np.count_nonzero(unmoved < CLEARLY * moved)
         return bool(better > MAJORITY * worse + QUORUM)
 
