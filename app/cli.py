@@ -65,6 +65,19 @@ def _options(config: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
     return (read_config(config) if config else {}) | {name: value for name, value in flags.items() if value is not None}
 
 
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("isoline"))
+        raise typer.Exit
+
+
+@app.callback()
+def _main(_: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False) -> None:
+    pass
+
+
 @app.command()
 @with_settings()
 def track(
@@ -142,9 +155,10 @@ def segment(
 ) -> None:
     """Split a still image into regions of colour and texture."""
     from isoline import still_commands
-    from isoline.jobs import names, points
+    from isoline.jobs import names
+    from isoline.pipeline.objects import parse_points
 
-    sides = None if box is None else [side for pair in points(box, "box") for side in pair]
+    sides = None if box is None else [side for pair in parse_points(box, "box") for side in pair]
     options = {"regions": regions, "box": sides, "features": names(features), "colour": colour, "scales": scales}
     still_commands.segment(image, labels, output, mask, overwrite, **options)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from isoline.pipeline.errors import InputError
+from isoline.pipeline.objects import is_polygon
 from isoline.settings import Settings
 
 LARGEST = 1 << 20  # bytes
@@ -20,10 +21,6 @@ _WANTED = {
     str: "text in quotes",
     Path: "a path in quotes",
 }
-
-
-def is_polygon(text: str) -> bool:
-    return re.fullmatch(r"[-+0-9.,;()\[\]\s]+", text) is not None
 
 
 def nearest(word: str, known: list[str]) -> str:

@@ -1,5 +1,6 @@
 """From settings to a pipeline and its sinks."""
 
+import logging
 import re
 import sys
 from functools import cache
@@ -10,10 +11,11 @@ from types import ModuleType
 from typing import Any
 
 from isoline import sinks, stages
-from isoline.config import is_polygon, nearest
+from isoline.config import nearest
 from isoline.pipeline import Chain, InputError, OutputError, Pipeline, Sink
 from isoline.pipeline.compose import as_chain
 from isoline.pipeline.errors import require
+from isoline.pipeline.objects import parse_points
 from isoline.settings import Settings
 from isoline.sinks.files import FileSink
 from isoline.sinks.overlay import check_style
@@ -49,15 +51,6 @@ def names(text: str) -> list[str]:
     return [name for name in re.split(r"[,\s]+", text.lower().replace("color", "colour")) if name]
 
 
-def points(text: str, what: str) -> list[tuple[float, float]]:
-    """From "x,y x,y ...", with or without brackets."""
-    try:
-        numbers = [float(word) for word in re.split(r"[,;()\[\]\s]+", text) if word]
-        return list(zip(numbers[::2], numbers[1::2], strict=True))
-    except ValueError:
-        raise InputError(f'{what} needs points like "10,20 200,20", not {text!r}') from None
-
-
 @cache
 def _module(where: str) -> ModuleType:
     if not where.endswith(".py"):
@@ -91,10 +84,6 @@ def user_stage(text: str) -> Chain:
 
 def _tracking(settings: Settings) -> dict[str, Any]:
     options: dict[str, Any] = settings.given(*TRACKING)
-    for key in options.keys() & {"watch", "ignore"}:
-        options[key] = [points(text, key) if is_polygon(text) else text for text in options[key]]
-    if settings.remember is not None:
-        options["remember"] = seconds(settings.remember, "remember")
     if settings.features is not None:
         options["features"] = names(settings.features)
     return options
@@ -106,7 +95,7 @@ def _counting(settings: Settings) -> Chain:
         for number, text in enumerate(texts or (), 1):
             name, _, rest = text.rpartition("=")
             name = name.strip() or f"{kind} {number}"
-            corners = points(rest, f"{kind} {name!r}")
+            corners = parse_points(rest, f"{kind} {name!r}")
             require(kind == "zone" or len(corners) == 2, f"line {name!r} needs two points")
             chain |= stages.count_zone(name, corners) if kind == "zone" else stages.count_line(name, *corners)
     return chain
@@ -128,6 +117,8 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
         require(not reading, f"a replay follows its log, so it takes no {next(iter(reading), '')}")
         pipeline = stages.replay(settings.replay, source) if settings.replay else stages.replay(source)
         tracking = Chain()
+        if unused := settings.given(*TRACKING):  # not refused, since one settings file may serve both runs
+            logging.getLogger("isoline").warning("A replay tracks nothing, so it ignores: %s", ", ".join(unused))
     else:
         if settings.size is not None:
             sides = re.fullmatch(r"\s*([0-9]{1,5})\s*[xX*\u00d7]\s*([0-9]{1,5})\s*", settings.size)

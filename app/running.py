@@ -87,6 +87,8 @@ def _summarise(stream: Stream, tally: Tally, settings: Settings) -> None:
         written.append(settings.masks)
     if written:
         say(f"Wrote {', '.join(map(str, written))}")
+    elif not (tally.marks or settings.preview):
+        say("Nothing was kept: add -o FILE to write results, or --preview to watch.")
 
 
 def track(source: str, settings: Settings) -> int:
@@ -104,8 +106,6 @@ def track(source: str, settings: Settings) -> int:
         signal.signal(number, interrupt)
     logging.getLogger("isoline").addHandler(_Notices())
     sinks, pipeline = build_sinks(settings), build_pipeline(source, settings)
-    if not sinks and not settings.quiet:
-        say("Nothing will be kept: add -o FILE to write results, or --preview to watch.")
     try:
         pipeline.run(tally, *sinks, stream=stream)
     except InputError as error:

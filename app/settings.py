@@ -36,7 +36,7 @@ class Settings:
     style: Annotated[
         str | None,
         _flag(
-            OUT, "Any of outline, fill, box, trail and label; or none.", default="outline,trail,label", metavar="LIST"
+            OUT, "Any of outline, fill, box, trail and label; or none.", default="outline, trail, label", metavar="LIST"
         ),
     ] = None
     codec: Annotated[

@@ -69,8 +69,8 @@ def _cells(image: Floats) -> Floats:
     return np.asarray(cv2.resize(image[:height, :width], (CELLS, CELLS), interpolation=cv2.INTER_AREA), f32)
 
 
-def unrest(view: Bytes, other: Bytes) -> float:
-    """How much the calmest quarter of two search views differs, against its own texture.
+def unrest(view: Bytes, other: Bytes, percent: float = 25) -> float:
+    """How much the calmest `percent` of two search views differs, against its own texture.
 
     Near 0 if the camera stayed put, however much moves before it; about 1 for unrelated pictures.
     """
@@ -79,7 +79,7 @@ def unrest(view: Bytes, other: Bytes) -> float:
     textured = np.minimum(aa, bb) > FLAT
     if textured.sum() < FEWEST:
         return 0.0
-    return 1 - float(np.percentile((ab / np.sqrt(aa * bb + 1e-6))[textured], 75))
+    return 1 - float(np.percentile((ab / np.sqrt(aa * bb + 1e-6))[textured], 100 - percent))
 
 
 class Fit(NamedTuple):

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from inspect import isgeneratorfunction
 from typing import Any
 
 from isoline.pipeline.errors import ChainError
@@ -147,6 +148,11 @@ class Pipeline:
         messages and logs name the input.
         """
         stream = stream or Stream()
+        for sink in sinks:
+            if not isinstance(sink, Sink) and (
+                not callable(sink) or isinstance(sink, Chain) or isgeneratorfunction(sink)
+            ):
+                raise ChainError(f"run takes sinks, such as VideoWriter(path), not {sink!r}; join stages with |")
         group = [sink if isinstance(sink, Sink) else FunctionSink(sink) for sink in sinks]
         whole = self | Chain((sink_link(*group),)) if group else self
         frames = whole._begin(stream)
@@ -184,8 +190,10 @@ class Pipeline:
                 for frame in frames:  # noqa: UP028 - `yield from` would close the chain before the stop below
                     yield frame
             finally:
+                interrupted = stream.interrupted
                 stream.stop()
                 frames.close()
+                stream.interrupted = interrupted  # a source that was reading ahead takes that stop for a user's
                 for name, seconds in frames.own_seconds():
                     if name != NEW_THREAD.name:
                         stream.seconds[name] = stream.seconds.get(name, 0.0) + seconds

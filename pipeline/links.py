@@ -9,6 +9,8 @@ from isoline.pipeline.errors import ChainError, IsolineError, StageError
 from isoline.pipeline.frame import Frame, missing
 from isoline.pipeline.stream import Stream
 
+_HOW = "a stage loops over its frames and yields them; put @per_frame on a function of one frame"
+
 
 @dataclass(frozen=True)
 class Link:
@@ -91,7 +93,9 @@ class Frames(Iterator[Frame]):
         began = perf_counter()
         try:
             if self._frames is None:
-                self._frames = iter(self._start())
+                if (results := self._start()) is None:
+                    raise ChainError(f"{self.name} yields nothing: {_HOW}")
+                self._frames = iter(results)
             frame = next(self._frames)
             if not isinstance(frame, Frame):
                 raise TypeError(f"a stage yields frames, not {type(frame).__name__}")
@@ -101,6 +105,8 @@ class Frames(Iterator[Frame]):
         except IsolineError:
             raise
         except Exception as error:
+            if isinstance(error, AttributeError) and isinstance(error.obj, Frames):
+                raise ChainError(f"{self.name} takes all the frames for one: {_HOW}") from error
             raise StageError.caused_by(error, self.name, self._failing_index()) from error
         finally:
             self.seconds += perf_counter() - began

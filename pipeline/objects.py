@@ -1,5 +1,6 @@
 """A tracked object as users see it, and its form in the contour log."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -76,6 +77,20 @@ class TrackedObject:
             extent=tuple(record.get("extent", record["box"])),
             state=record.get("state", "moving"),
         )
+
+
+def is_polygon(text: str) -> bool:
+    """Whether text is points, rather than a file's name."""
+    return re.fullmatch(r"[-+0-9.,;()\[\]\s]+", text) is not None
+
+
+def parse_points(text: str, what: str) -> list[tuple[float, float]]:
+    """From "x,y x,y ...", with or without brackets."""
+    try:
+        numbers = [float(word) for word in re.split(r"[,;()\[\]\s]+", text) if word]
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    except ValueError:
+        raise InputError(f'{what} needs points like "10,20 200,20", not {text!r}') from None
 
 
 def polygon(points: Any, name: str = "a polygon", least: int = 3) -> Points:

@@ -160,10 +160,10 @@ class Overlay:
                 canvas.stroke([_corners(found)], ink, weight=1)
             if "outline" in self.style:
                 canvas.stroke(found.rings, ink)
-        if "label" in self.style:
-            for found, ink in inked:
-                canvas.tag(str(found.id), found.box[:2], ink)
         for mark in (frame.get(Counts) or Counts()).marks if self.style else ():
             canvas.stroke([mark.points], WHITE, closed=mark.kind == "zone")
             canvas.tag(_caption(mark), tuple(mark.points[mark.points[:, 1].argmin()]), WHITE)
+        if "label" in self.style:
+            for found, ink in inked:
+                canvas.tag(str(found.id), found.box[:2], ink)
         return canvas.result

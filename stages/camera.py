@@ -31,6 +31,7 @@ SHAKE_LIMIT = 0.1  # of the picture's width: a view further off than this has pa
 ON_ITS_WAY = 0.35  # of that limit: a camera last seen this far off, and then lost, has gone on
 LOST_SECONDS, LOST_FRAMES = 0.25, 3  # without a fit to the key picture, after which the camera has moved on
 CALM, RESTLESS, UNRELATED = 0.02, 0.3, 0.7  # `unrest` of: a camera at rest; at most a still one; two scenes
+UNCOVERED = 8  # percent of a still view that even a lorry leaves calm
 SAME_SCENE = 0.4  # `likeness` between frames that even a fast pan stays above
 STILL_SECONDS = 0.3  # over which even a slow pan shows
 STOPPED_SECONDS = 2.0  # for which a moving camera must hold quite still to be fixed again, and learn a background
@@ -84,19 +85,18 @@ class _Watch:
         pose = self.key.locate(luma, last)
         if pose is None:
             self.missed += 1
-            self.pose = (
-                last if self.fits >= 2 or self.moving else IDENTITY
-            )  # one fit alone may have been to a passing lorry
+            # One fit alone may have been to a passing lorry.
+            self.pose = last if self.fits >= 2 or self.moving else IDENTITY
         else:
             self.pose, self.found, self.missed = pose, time, 0
             self.fits = 0 if pose is IDENTITY else self.fits + 1
         away = displacement(self.pose, luma.shape) / luma.shape[1] * (self.fits >= 2 or self.moving)
         lost = self.missed >= LOST_FRAMES and time - self.found >= LOST_SECONDS
-        change = unrest(search_view(luma), search_view(before)) if pose is None else 0.0
-        self.restless = self.restless + 1 if change > RESTLESS else 0
+        views = (search_view(luma), search_view(before)) if pose is None else None
+        self.restless = self.restless + 1 if views and unrest(*views, UNCOVERED) > RESTLESS else 0
         if self.moving:
             return self._while_moving(planes, before, lost, away)
-        if change > UNRELATED and self.missed == 1 and self.jolt < JOLTED:
+        if views and self.missed == 1 and self.jolt < JOLTED and unrest(*views) > UNRELATED:
             self._rekey(luma, time)
             return Camera(cut=True)
         if self.mount == "auto" and (

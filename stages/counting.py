@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from isoline.pipeline import Frame, Frames, TrackedObject, stage
+from isoline.pipeline import Frame, Frames, InputError, TrackedObject, stage
 from isoline.pipeline.errors import require
 from isoline.pipeline.events import Counts, Event, Mark
 from isoline.pipeline.objects import polygon
@@ -30,6 +30,8 @@ class _Visitor:
 
 
 def _reported(frame: Frame, events: list[Event], mark: Mark) -> Frame:
+    if (mark.points.max(0) < -1).any() or (mark.points.min(0) > frame.stream.size).any():
+        raise InputError("{} {!r} lies outside the {}x{} picture".format(mark.kind, mark.name, *frame.stream.size))
     before = frame.get(Counts) or Counts()
     require(all(other.name != mark.name for other in before.marks), f"two zones or lines are named {mark.name!r}")
     return frame.add(Counts((*before.events, *events), (*before.marks, mark)))

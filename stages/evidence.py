@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from os import PathLike
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from isoline.numerics.alignment import inverse, mapped
 from isoline.numerics.compiled import Bytes, Floats, f32
 from isoline.pipeline import Frame, Frames, InputError, View, stage
-from isoline.pipeline.objects import Points, fill, polygon
+from isoline.pipeline.objects import Points, fill, is_polygon, parse_points, polygon
 from isoline.stages.grid import Grid
 from isoline.stages.sources import read_images
 
@@ -38,10 +38,18 @@ def _load(region: Region) -> Points | Bytes:
     """A polygon as floats, or a mask as 0 and 255."""
     if isinstance(region, np.ndarray) and region.dtype == bool and region.ndim == 2:
         return region.astype(np.uint8) * np.uint8(255)
+    if isinstance(region, str) and is_polygon(region):
+        return polygon(parse_points(region, "a region"))
     if not isinstance(region, str | PathLike):
         return polygon(region)
     grey = read_images(region, backdrop=0)[0].max(2)
     return np.asarray(grey > grey.max() / 2, np.uint8) * np.uint8(255)
+
+
+def _regions(given: Any) -> list[Points | Bytes]:
+    """From a list of regions, or from one."""
+    is_one = isinstance(given, str | PathLike) or (len(given) and np.ndim(given[0]) == 1)
+    return [_load(region) for region in ([given] if is_one else given)]
 
 
 def _covered(regions: list[Points | Bytes], grid: Grid, source: tuple[int, int]) -> np.ndarray:
@@ -64,7 +72,7 @@ def limit_to(frames: Frames, *, watch: Sequence[Region] = (), ignore: Sequence[R
 
     A region is a polygon in source pixels, a boolean mask, or an image file that is bright where it is meant.
     """
-    watched, ignored = [_load(region) for region in watch], [_load(region) for region in ignore]
+    watched, ignored = _regions(watch), _regions(ignore)
     key, barred = b"", np.zeros(0, bool)
     for frame in frames:
         grid = frame[Grid]
@@ -72,4 +80,6 @@ def limit_to(frames: Frames, *, watch: Sequence[Region] = (), ignore: Sequence[R
             key, barred = grid.to_source.tobytes(), _covered(ignored, grid, frame.stream.size)
             if watched:
                 barred |= ~_covered(watched, grid, frame.stream.size)
+            if barred.all():
+                raise InputError("the regions leave none of the {}x{} picture to watch".format(*frame.stream.size))
         yield frame.add(Evidence(np.where(barred, RULED_OUT, frame[Evidence].log_odds)))

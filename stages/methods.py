@@ -10,6 +10,7 @@ import isoline.stages as stages
 from isoline.pipeline import Chain, InputError
 from isoline.pipeline.compose import THREAD_FOR_FILES
 from isoline.pipeline.errors import require
+from isoline.stages.sources.reading import seconds
 
 if TYPE_CHECKING:
     from isoline.numerics.cues import Space
@@ -44,6 +45,7 @@ def check_options(given: dict[str, Any]) -> None:
             owners = " or ".join(other for other in OPTIONS if name in OPTIONS[other])
             raise InputError(f"{name} is an option of the {owners} method, not of {method}")
         if name in RANGES:
+            value = seconds(value, name) if name == "remember" else value
             require(
                 RANGES[name][0] <= value <= RANGES[name][1],
                 "{} is from {:g} to {:g}, not {}".format(name, *RANGES[name], value),
@@ -57,7 +59,7 @@ def track_objects(
     detail: float | None = None,
     smallest: float | None = None,
     sensitivity: float | None = None,
-    remember: float | None = None,
+    remember: float | str | None = None,
     watch: Sequence[Region] | None = None,
     ignore: Sequence[Region] | None = None,
     camera: Mount | None = None,
@@ -76,6 +78,9 @@ def track_objects(
     """
     given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
     check_options(given)
+
+    if remember is not None:
+        given["remember"] = seconds(remember)
 
     def only(*names: str) -> dict[str, Any]:
         return {name: given[name] for name in names if name in given}
@@ -101,6 +106,9 @@ def track_objects(
     chain |= stages.follow_camera(**only("camera")) | stages.fit_mixture(**only("law")) | stages.tensor_flow | thread
     chain |= stages.compare_motion(**only("causal", "sensitivity")) | stages.subtract_background(**only("sensitivity"))
     chain |= stages.smooth_features
-    if watch or ignore:
+    if watch is not None or ignore is not None:
         chain |= stages.limit_to(**only("watch", "ignore"))
     return chain | stages.detect(**only("smallest", "discover")) | stages.track_contours(**only("causal", "remember"))
+
+
+track_objects.with_defaults = track_objects  # type: ignore[attr-defined]  # like any stage, it needs no call

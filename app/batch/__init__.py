@@ -28,7 +28,7 @@ def _report(outcomes: dict[Task, Outcome], skipped: int) -> None:
     counts = [
         sum(outcome.status == status for outcome in outcomes.values()) for status in ("done", "damaged", "failed")
     ]
-    say("{} done, {} damaged, {} failed".format(*counts) + f"; {skipped} were finished before" * bool(skipped))
+    say("{} done, {} damaged, {} failed".format(*counts) + f"; {skipped} finished before" * bool(skipped))
 
 
 def run_batch(

@@ -11,9 +11,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from isoline.config import is_polygon
 from isoline.jobs import build_sinks, check_settings
 from isoline.pipeline import InputError, OutputError
+from isoline.pipeline.objects import is_polygon
 from isoline.settings import Settings
 from isoline.stages.sources.masking import is_url, masked
 

@@ -57,7 +57,7 @@ def test_a_rerun_skips_only_what_was_finished_with_the_same_settings(archive):
     isoline(*words, cwd=root, check=True)
     stamp = (root / "out/a.jsonl").stat().st_mtime_ns
     (root / "out/b.mp4").unlink()
-    assert "1 were finished before" in isoline(*words, cwd=root, check=True).stderr
+    assert "1 finished before" in isoline(*words, cwd=root, check=True).stderr
     assert outputs(root / "out") == ["a.jsonl", "a.mp4", "b.jsonl", "b.mp4"]
     done = isoline(*words, "--causal", cwd=root)
     assert done.returncode == 2 and "--overwrite" in done.stderr and (root / "out/a.jsonl").stat().st_mtime_ns == stamp

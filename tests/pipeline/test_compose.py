@@ -116,6 +116,15 @@ def test_yielding_something_else_is_named():
         (blank(2) | (lambda frames: (frame.image for frame in frames))).run()
 
 
+def test_mixing_up_stages_and_sinks_is_explained():
+    for function in (lambda frame: frame.replace(objects=[]), lambda frames: None):
+        with pytest.raises(ChainError, match="@per_frame"):
+            (blank(2) | function).run()
+    for sink in ("out.mp4", fails):
+        with pytest.raises(ChainError, match="run takes sinks"):
+            blank(2).run(sink)
+
+
 def test_several_sinks_share_one_pass():
     pulled, sinks = [], [Recorder(), Recorder(threaded=True)]
     read(pulled.append(i) or np.zeros((8, 8), np.uint8) for i in range(20)).run(*sinks)

@@ -115,6 +115,7 @@ def test_the_knobs(tmp_path):
     cv2.imwrite(tmp_path / "top.png", np.repeat(np.uint8([255, 0]), 60)[:, None].repeat(160, 1))
     assert sorted(heights()) == sorted(heights(detail=0.5)) == [1, 3]
     assert heights(smallest=600) == heights(ignore=[TOP]) == heights(ignore=[tmp_path / "top.png"]) == [3]
+    assert heights(ignore=TOP, remember="5:00") == heights(ignore="0,0 320,0 320,120 0,120") == [3]
     assert heights(watch=[TOP]) == heights(watch=[tmp_path / "top.png"]) == [1]
     faint = Scene([WALKER], seconds=1.6, behind=lambda p, t: np.full_like(p, 60))
     faint = replace(faint, actors=[replace(WALKER, colour=(75, 75, 75), contrast=0)])
@@ -129,7 +130,15 @@ def test_the_camera_can_be_overridden(mount):
 
 @pytest.mark.parametrize(
     "options",
-    [{"front": "hermes"}, {"sensitivity": 0}, {"method": "x"}, {"detail": 9}, {"watch": [[(1, 2)]]}, {"camera": "x"}],
+    [
+        {"front": "hermes"},
+        {"sensitivity": 0},
+        {"method": "x"},
+        {"detail": 9},
+        {"watch": [[(1, 2)]]},
+        {"camera": "x"},
+        {"watch": "900,0 990,0 990,90"},
+    ],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
