@@ -1,10 +1,14 @@
 """One connection, read by a thread of its own so that a stalled read never blocks a stop."""
 
+import atexit
 import errno
+import itertools
 import threading
+import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from time import monotonic
+from types import SimpleNamespace
 from typing import Any
 
 import av
@@ -35,6 +39,7 @@ class Receiver:
         self._closing = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._receive, name="isoline-receive", daemon=True)
+        _receivers.add(self)
         self._thread.start()
 
     def _receive(self) -> None:
@@ -69,7 +74,7 @@ class Receiver:
         if container:
             container.close()
 
-    def _wait(self, done: Any, seconds: float = float("inf")) -> None:
+    def _wait(self, done: Callable[[], object], seconds: float = float("inf")) -> None:
         deadline = monotonic() + seconds
         with self._changed:
             while not (
@@ -128,3 +133,25 @@ class Receiver:
             self._closing = True
             self._changed.notify_all()
         self._thread.join(0.5)
+
+    def wait_for_end(self, seconds: float) -> None:
+        """Wait until its thread reads no more."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.ended, seconds)
+
+
+_receivers: weakref.WeakSet[Receiver] = weakref.WeakSet()
+
+
+@atexit.register
+def _end_stalled_reads() -> None:
+    """A waiting read calls into Python to see whether it timed out, and crashes if the interpreter is gone.
+
+    PyAV cannot cancel a read, so the clock behind its time-outs is made to leap a day each time it is read.
+    """
+    if reading := [receiver for receiver in _receivers if receiver.endpoint.reopens and not receiver.ended]:
+        for receiver in reading:
+            receiver.stream.stop()  # or it would reconnect
+        vars(av.container.core)["time"] = SimpleNamespace(monotonic=itertools.count(monotonic(), 86400).__next__)
+        for receiver in reading:
+            receiver.wait_for_end(1.0)

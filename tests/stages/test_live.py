@@ -114,6 +114,39 @@ def test_a_camera_that_is_killed_and_then_frozen_is_followed_throughout(camera, 
     assert "s3cret" not in messages + log.read_text() and b"s3cret" not in video.read_bytes()
 
 
+STALLED_AT_EXIT = """
+import atexit, os, signal, sys, threading, time, traceback
+
+@atexit.register  # first in, so last to run
+def report():
+    stacks = [traceback.format_stack(frame) for frame in sys._current_frames().values()]
+    print(sum(".demux(" in stack[-1] or "av.open(" in stack[-1] for stack in stacks))
+
+from isoline import Stream, read
+
+url, server, when = sys.argv[1:]
+source, stream = read(url, timeout=600), Stream()
+if when == "reading":
+    frames = iter(source)
+    next(frames)
+os.kill(int(server), signal.SIGSTOP)
+if when == "opening":
+    threading.Timer(0.5, stream.stop).start()
+    source.run(stream=stream)
+time.sleep(0.3)
+"""
+
+
+@pytest.mark.parametrize("when", ["opening", "reading"])
+def test_no_stalled_read_outlives_the_interpreter_which_it_would_crash(camera, tmp_path, when):
+    url, start = camera
+    (script := tmp_path / "stalled.py").write_text(STALLED_AT_EXIT)
+    with start() as server:
+        words = [sys.executable, script, url.format("user:s3cret@"), str(server.pid), when]
+        done = subprocess.run(words, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "0\n", "")
+
+
 def test_a_wrong_password_fails_at_once_and_is_not_shown(camera, tmp_path):
     url, start = camera
     with start():
