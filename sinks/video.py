@@ -25,7 +25,10 @@ class Codec(NamedTuple):
 
 
 CODECS = {
-    "h264": Codec("libx264", 23, 51, {"preset": "veryfast"}, {"tune": "zerolatency"}),
+    # With its AVX-512 routines, x264 encodes the same frames differently from run to run.
+    "h264": Codec(
+        "libx264", 23, 51, {"preset": "veryfast", "x264-params": "cpu-independent=1"}, {"tune": "zerolatency"}
+    ),
     "hevc": Codec("libx265", 26, 51, {"preset": "veryfast", "x265-params": "log-level=none"}, {"tune": "zerolatency"}),
     "vp9": Codec(
         "libvpx-vp9",

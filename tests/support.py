@@ -45,7 +45,9 @@ def encode(
 ):
     """Write a video. `sound` is a codec and a rate, for a tone that is silent until one second in."""
     with av.open(path if hasattr(path, "write") else f"file:{path}", "w", **container) as out:
-        video = out.add_stream(codec, Fraction(rate), {"crf": "16", "g": "12"} if options is None else options)
+        options = {"crf": "16", "g": "12"} if options is None else options
+        repeatable = {"x264-params": "cpu-independent=1", "threads": "1"} if codec == "libx264" else {}
+        video = out.add_stream(codec, Fraction(rate), repeatable | options)
         video.height, video.width = images[0].shape[:2]
         video.pix_fmt = pixels
         if times is not None:

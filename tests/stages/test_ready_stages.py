@@ -101,7 +101,7 @@ def test_a_replay_recounts_and_redraws_without_tracking(walk, tmp_path):
     (replay(log, walk) | gate).run(ContourLog(tmp_path / "c.jsonl"), VideoWriter(tmp_path / "c.mp4"))
     assert records(log)[1:] == records(tmp_path / "b.jsonl")[1:] == records(tmp_path / "c.jsonl")[1:]
     assert [event.direction for frame in read_log(log) for event in frame.events] == ["right"]
-    assert np.abs(np.subtract(*(decode(tmp_path / name)[1] for name in ("a.mp4", "c.mp4")), dtype=int)).max() < 60
+    assert (tmp_path / "a.mp4").read_bytes() == (tmp_path / "c.mp4").read_bytes()
     (read(walk, end=0.2) | track_objects).run(ContourLog(tmp_path / "short.jsonl"))
     assert replay(tmp_path / "short.jsonl", walk).run().intact
     with pytest.raises(InputError, match="outside"):
