@@ -58,13 +58,18 @@ def _checked(key: str, value: Any, kind: Any) -> Any:
     return kind(value)
 
 
+def names_file(key: str, text: str) -> bool:
+    """Whether an option's text is a path, rather than a polygon or a module."""
+    return ".py:" in text if key.startswith("stage") else key in ("watch", "ignore") and not is_polygon(text)
+
+
 def _anchored(key: str, value: Any, folder: Path) -> Any:
     """Paths in the file are relative to the file, so that it works from anywhere."""
     if isinstance(value, list):
         return [_anchored(key, item, folder) for item in value]
     if isinstance(value, Path):
         return folder / value.expanduser()
-    if (key in ("watch", "ignore") and not is_polygon(value)) or (key.startswith("stage") and ".py:" in value):
+    if names_file(key, value):
         return str(folder / Path(value).expanduser())
     return value
 

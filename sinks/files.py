@@ -23,7 +23,7 @@ def check_output(path: Path, inputs: list[Path], overwrite: bool) -> None:
             if path.is_dir():
                 raise OutputError(f"{path}: that is a folder")
             if not overwrite:
-                raise OutputError(f"{path}: it exists already (--overwrite replaces it)")
+                raise OutputError(f"{path}: it exists already (--overwrite, or overwrite=True, replaces it)")
             if not os.access(path, os.W_OK):
                 raise OutputError(f"{path}: it is read-only")
         elif not path.parent.is_dir():

@@ -11,9 +11,9 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from isoline.config import names_file
 from isoline.jobs import build_sinks, check_settings
 from isoline.pipeline import InputError, OutputError
-from isoline.pipeline.objects import is_polygon
 from isoline.settings import Settings
 from isoline.stages.sources.masking import is_url, masked
 
@@ -40,19 +40,24 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, default=str, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def _record(output: Path, out_dir: Path) -> Path:
+    return out_dir / RECORDS / f"{_digest(output.relative_to(out_dir))}.json"
+
+
 @dataclass(frozen=True)
 class Task:
-    """One file. All but `shown` are absolute, since a cluster's workers have folders of their own."""
+    """One file. Paths other than `shown` and `typed` are absolute, since a cluster's workers have folders of their own."""
 
     source: Path
     shown: str  # as the user would have typed it, which is how the log names it
     outputs: tuple[Path, ...]
-    records: Path
+    out_dir: Path
     recipe: str  # a digest of the input's size and date, and of the settings
     settings: Settings = field(compare=False)
+    typed: dict[str, Any] = field(compare=False)  # the masks' names as the log gives them
 
     def record(self, output: Path) -> Path:
-        return self.records / f"{_digest(output.relative_to(self.records.parent))}.json"
+        return _record(output, self.out_dir)
 
     @property
     def scratch(self) -> Path:
@@ -94,7 +99,7 @@ def _found(inputs: list[str], out_dir: Path) -> Iterator[tuple[Path, Path]]:
 
 def _is_output(file: Path, out_dir: Path) -> bool:
     file = file.resolve()
-    return file.is_relative_to(out_dir) and (out_dir / RECORDS / f"{_digest(file.relative_to(out_dir))}.json").exists()
+    return file.is_relative_to(out_dir) and _record(file, out_dir).exists()
 
 
 def _distinct(wishes: dict[Path, Path]) -> dict[Path, Path]:
@@ -118,10 +123,7 @@ def _portable(settings: Settings) -> tuple[Settings, list[Any]]:
     changes: dict[str, Any] = {}
     states = []
     for key, texts in settings.given("watch", "ignore", "stage", "stage_before").items():
-        local = [".py:" in text if key.startswith("stage") else not is_polygon(text) for text in texts]
-        changes[key] = [
-            str(Path(text).absolute()) if is_file else text for text, is_file in zip(texts, local, strict=True)
-        ]
+        changes[key] = [str(Path(text).absolute()) if names_file(key, text) else text for text in texts]
         states += [_state(Path(text.rpartition(":")[0] if key.startswith("stage") else text)) for text in changes[key]]
     return replace(settings, **changes), states
 
@@ -133,6 +135,7 @@ def plan(
     suffixes = list(dict.fromkeys(f".{suffix.lstrip('.').lower()}" for text in suffixes for suffix in text.split(",")))
     build_sinks(replace(settings, output=[Path(f"--write {suffix}") for suffix in suffixes]))
     check_settings(settings)
+    typed = settings.given("watch", "ignore")
     out_dir, (settings, states) = out_dir.resolve(), _portable(settings)
     unique = {file.resolve(): (file, name) for file, name in reversed(list(_found(inputs, out_dir)))}
     if not unique:
@@ -144,7 +147,7 @@ def plan(
     for file, name in _distinct(dict(reversed(unique.values()))).items():
         outputs = tuple(out_dir / f"{name}{suffix}" for suffix in suffixes)
         recipe = _digest([file.resolve(), _state(file), options, states])
-        task = Task(file.absolute(), str(file), outputs, out_dir / RECORDS, recipe, settings)
+        task = Task(file.absolute(), str(file), outputs, out_dir, recipe, settings, typed)
         earlier = [task.earlier(output) for output in outputs]
         for output, outcome in zip(outputs, earlier, strict=True):
             if output.resolve() in unique:

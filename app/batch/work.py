@@ -7,7 +7,7 @@ from pathlib import Path
 
 from isoline.batch.plan import Outcome, Task
 from isoline.jobs import build_pipeline, build_sinks
-from isoline.pipeline import IsolineError, Stream
+from isoline.pipeline import Chain, IsolineError, Stream
 from isoline.running import faults
 
 
@@ -18,7 +18,8 @@ def attempt(task: Task) -> Outcome:
         with tempfile.TemporaryDirectory(dir=task.scratch) as folder:
             drafts = [Path(folder, output.name) for output in task.outputs]
             settings = replace(task.settings, output=drafts)
-            stream = build_pipeline(task.source, settings).run(*build_sinks(settings), stream=Stream(task.shown))
+            pipeline = build_pipeline(task.source, settings) | Chain(settings=task.typed)
+            stream = pipeline.run(*build_sinks(settings), stream=Stream(task.shown))
             outcome = Outcome("done") if stream.intact else Outcome("damaged", faults(stream))
             for draft, output in zip(drafts, task.outputs, strict=True):
                 task.record(output).write_text(json.dumps([task.recipe, draft.stat().st_size, *outcome]))

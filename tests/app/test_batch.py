@@ -5,6 +5,8 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from support import COMMAND, free_port, isoline, listens, records, running, wait_for
@@ -43,11 +45,13 @@ def outputs(folder):
 def test_names_do_not_collide_logs_equal_single_runs_and_a_bad_file_costs_only_itself(archive):
     root = archive("a/x.mp4", "b/x.mp4", "b/x.mov", "c/deep/y.mp4", "z.mp4")
     (root / "c/bad.mp4").write_text("no video")
-    done = isoline("batch", "a/x.mp4", "b/*", "c", "z.mp4", "./z.mp4", "gone.mp4", "--out-dir", "out", cwd=root)
+    cv2.imwrite(root / "mask.png", np.pad(np.full((10, 320), 255, np.uint8), ((0, 230), (0, 0))))
+    inputs, masked = ("a/x.mp4", "b/*", "c", "z.mp4", "./z.mp4", "gone.mp4"), ("--ignore", "mask.png")
+    done = isoline("batch", *inputs, *masked, "--out-dir", "out", cwd=root)
     assert done.returncode == 3 and "5 done, 0 damaged, 2 failed" in done.stderr
     assert "c/bad.mp4  not a video" in done.stderr and "gone.mp4   No such file" in done.stderr
     assert outputs(root / "out") == ["a/x.jsonl", "b/x.mov.jsonl", "b/x.mp4.jsonl", "deep/y.jsonl", "z.jsonl"]
-    isoline("track", "z.mp4", "-o", "single.jsonl", cwd=root, check=True)
+    isoline("track", "z.mp4", *masked, "-o", "single.jsonl", cwd=root, check=True)
     assert (root / "single.jsonl").read_bytes() == (root / "out/z.jsonl").read_bytes()
 
 
