@@ -59,9 +59,9 @@ class _Server(ThreadingHTTPServer):
     def handle_error(self, request: Any, client_address: Any) -> None:
         logging.getLogger("isoline").debug("a preview request failed", exc_info=True)
 
-    def jpeg(self, latest: _Latest, view: str) -> bytes:
+    def jpeg(self, latest: _Latest, view: str) -> bytes | None:
         with self.drawing:
-            if view not in latest.jpegs:
+            if view not in latest.jpegs and not self.closing:
                 image: Pixels
                 if shown := _views(latest.frame).get(view):
                     image = np.asarray(shown.view())
@@ -70,7 +70,7 @@ class _Server(ThreadingHTTPServer):
                 if image.shape[1] > WIDEST:
                     image = shrink(image, (WIDEST, max(1, WIDEST * image.shape[0] // image.shape[1])))
                 latest.jpegs[view] = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-            return latest.jpegs[view]
+            return latest.jpegs.get(view)
 
     def status(self) -> dict[str, Any]:
         frame, arrivals = self.latest and self.latest.frame, list(self.arrivals)
@@ -95,7 +95,8 @@ class _Server(ThreadingHTTPServer):
         }
 
     def stop(self) -> None:
-        with self.changed:
+        # Viewers' threads are not waited for, but one still inside OpenCV could crash the interpreter's exit.
+        with self.drawing, self.changed:
             self.closing = True
             self.changed.notify_all()
         self.shutdown()
@@ -148,8 +149,7 @@ class _Handler(BaseHTTPRequestHandler):
                 if server.closing:
                     return
                 sent, began = server.latest, monotonic()
-            if sent:
-                jpeg = server.jpeg(sent, view)
+            if sent and (jpeg := server.jpeg(sent, view)):
                 self.wfile.write(
                     b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n--frame\r\n" % (len(jpeg), jpeg)
                 )

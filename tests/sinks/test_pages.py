@@ -1,5 +1,6 @@
 import socket
 import threading
+import time
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
@@ -7,7 +8,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
-from isoline import Stream, read
+from isoline import Stream, per_frame, read
 from isoline.scenes import demo_scene
 from isoline.sinks import Preview, Summary
 from isoline.stages import count_line, count_zone, track_objects
@@ -65,6 +66,28 @@ def test_the_preview_answers_only_to_this_computers_names(no_threads_left):
                 connection.request("GET", path, headers={"Host": host})
                 with connection.getresponse() as response:
                     assert response.status == status
+
+
+def test_no_viewer_is_still_drawing_once_the_run_has_ended():
+    began, ended = threading.Event(), threading.Event()
+
+    class Slow:
+        view_name = "slow"
+
+        def view(self):
+            ended.clear()
+            began.set()
+            time.sleep(1)
+            ended.set()
+            return np.zeros((8, 8), np.uint8)
+
+    camera = read("lavfi:testsrc2=r=25,realtime", end=60) | per_frame(lambda frame: frame.add(Slow()))
+    with previewed(camera) as url:
+        connection = HTTPConnection(urlsplit(url).netloc, timeout=20)
+        connection.request("GET", "/stream?view=slow")
+        assert began.wait(20)
+    assert ended.is_set()
+    connection.close()
 
 
 def test_a_viewer_that_reads_nothing_holds_up_no_frame():
