@@ -11,8 +11,10 @@ from isoline.numerics.compiled import HALF, ONE, ZERO, Bytes, Floats, clamp, f32
 # Video's black is 16. Ratios are taken from a little below it, so that they stay tame in the dark.
 BLACK, WHITE, GREY = f32(6), f32(240), f32(128)
 
-# Deviations, in grey levels, that no pixel is trusted to beat.
-LUMA_FLOOR, CHROMA_FLOOR, TEXTURE_FLOOR = f32(2.0), f32(1.5), f32(3.0)
+# Usual deviations, in grey levels, that no pixel is trusted to beat. A codec freezes what is still, so the harder
+# it compresses, the calmer the background seems, until something passes and it is coded afresh.
+LEAST_LUMA, LEAST_CHROMA, LEAST_TEXTURE = f32(2.0), f32(3.0), f32(2.0)
+LUMA_MARGIN, CHROMA_MARGIN, TEXTURE_MARGIN = f32(1.0), f32(0.5), f32(2.0)  # grey levels added to them
 SLOPE_SHARE = f32(0.1)  # of the reference's slope is added to them, since edges tremble
 GAIN_SHARE = f32(0.1)  # of a lighting correction is added too, since it is never exact
 TEXTURE_WEIGHT = f32(1.5)  # it counts for its two directions, which are not quite independent
@@ -35,20 +37,24 @@ LIT, CHANGE, LUMA, CHROMA = range(4)  # the relit reference, luma's difference f
 
 
 @helper
-def _relit(model: Floats, gain: Floats, y: int, out: Floats) -> None:
-    """One row of the reference's luma under the gain. What was white may have been brighter, and stays so."""
+def _relit(planes: Bytes, model: Floats, gain: Floats, y: int, out: Floats) -> None:
+    """One row of the reference's luma under the gain. What was white may have been brighter, and stays so.
+
+    A pixel that is nearer its old level keeps it: a cloud that dims the ground leaves the sky as it was.
+    """
     place = clamp((y + 0.5) * len(gain) / model.shape[1] - 0.5, 0, len(gain) - 1)
     above, below, share = gain[int(place)], gain[min(int(place) + 1, len(gain) - 1)], f32(place - int(place))
-    levels = model[0, y]
+    levels, seen = model[0, y], planes[0, y]
     for x in range(len(levels)):
-        out[x] = min(BLACK + (levels[x] - BLACK) * (above[x] + share * (below[x] - above[x])), max(WHITE, levels[x]))
+        lit = min(BLACK + (levels[x] - BLACK) * (above[x] + share * (below[x] - above[x])), max(WHITE, levels[x]))
+        out[x] = levels[x] if abs(f32(seen[x]) - levels[x]) < abs(f32(seen[x]) - lit) else lit
 
 
 @helper
 def _differences(planes: Bytes, model: Floats, gain: Floats, tint: Floats, y: int, out: Floats) -> None:
     """One row's LIT, CHANGE, LUMA and CHROMA, with a pixel of rim at each end."""
     width, tint_u, tint_v = planes.shape[2], tint[0], tint[1]
-    _relit(model, gain, y, out[LIT, 1:])
+    _relit(planes, model, gain, y, out[LIT, 1:])
     for x in range(width):
         change = f32(planes[0, y, x]) - out[LIT, x + 1]
         out[CHANGE, x + 1], out[LUMA, x + 1] = change, abs(change)
@@ -121,10 +127,12 @@ def compare(
             doubted = unsure[x] + GAIN_SHARE * abs(lit[x] - model[0, y, x])
             slope = abs(row[LIT, x + 2] - row[LIT, x]) + abs(down[LIT, x + 1] - up[LIT, x + 1])
             cost[x] = doubted + noise + SLOPE_SHARE * slope
-            usual_chroma[x] = CHROMA_FLOOR + model[4, y, x] + HALF * HALF * doubted
+            usual_chroma[x] = CHROMA_MARGIN + max(model[4, y, x], LEAST_CHROMA) + HALF * HALF * doubted
         for x in range(width):
-            per_texture[x] = TEXTURE_WEIGHT / (TEXTURE_FLOOR + model[5, y, x] + cost[x] + HALF * bled[x])
-            cost[x] = max(luma[x] - bled[x], ZERO) / (LUMA_FLOOR + model[3, y, x] + cost[x])
+            per_texture[x] = TEXTURE_WEIGHT / (
+                TEXTURE_MARGIN + max(model[5, y, x], LEAST_TEXTURE) + cost[x] + HALF * bled[x]
+            )
+            cost[x] = max(luma[x] - bled[x], ZERO) / (LUMA_MARGIN + max(model[3, y, x], LEAST_LUMA) + cost[x])
         misfits = np.int32(0)
         for x in range(width):
             out[x] = keenness * (cost[x] + tinted[x] / usual_chroma[x] + rough[x] * per_texture[x]) - THRESHOLD
@@ -184,15 +192,15 @@ def learn(
                 for x in range(width):
                     expected[x] = mean[x] + shift
             else:
-                _relit(model, gain, y, expected)
+                _relit(planes, model, gain, y, expected)
             for x in range(width):
-                cap = LONGEST_STEP * (spread[x] + LUMA_FLOOR)
+                cap = LONGEST_STEP * (spread[x] + LEAST_LUMA)
                 step = f32(action[x] != KEEP) * clamp(f32(picture[x]) - expected[x], -cap, cap)
                 moved = mean[x] + rate * (expected[x] - mean[x] + step)
                 mean[x] = moved + f32(action[x] == REPLACE) * (f32(picture[x]) - moved)
         for c in range(3):
             spread, seen = model[c + 3, y], deviations[c, y]
             for x in range(width):
-                step = min(f32(seen[x]) / UNIT, LONGEST_STEP * spread[x] + LUMA_FLOOR) - spread[x]
+                step = min(f32(seen[x]) / UNIT, LONGEST_STEP * spread[x] + LEAST_LUMA) - spread[x]
                 # The floor keeps a noiseless scene from decaying into denormal numbers, which are slow.
                 spread[x] = max(spread[x] + f32(action[x] == LEARN) * spread_rate * step, f32(1e-3))

@@ -28,6 +28,9 @@ Mount = Literal["auto", "fixed", "moving"]
 
 KEY_SECONDS = 4.0  # between key pictures, so that landmarks follow slow changes of the scene
 SHAKE_LIMIT = 0.1  # of the picture's width: a view further off than this has panned
+BEYOND_FRAMES = 3  # for which it must stay there, since a jolt comes straight back
+# Shake is undone against a background. A view that strays this far before one is learnt is taken to be moving.
+BLIND_SECONDS, BLIND_LIMIT = 1.0, 0.005
 ON_ITS_WAY = 0.35  # of that limit: a camera last seen this far off, and then lost, has gone on
 LOST_SECONDS, LOST_FRAMES = 0.25, 3  # without a fit to the key picture, after which the camera has moved on
 CALM, RESTLESS, UNRELATED = 0.02, 0.3, 0.7  # `unrest` of: a camera at rest; at most a still one; two scenes
@@ -67,15 +70,16 @@ def _steadied(planes: Bytes, pose: Affine, rest: Bytes | None = None) -> Bytes:
 class _Watch:
     """Compares each picture with a key picture, and keeps the camera's state."""
 
-    def __init__(self, luma: Bytes, time: float, mount: Mount, moving: bool) -> None:
+    def __init__(self, luma: Bytes, time: float, mount: Mount, moving: bool, surveyed: bool) -> None:
         self.mount, self.moving = mount, moving
+        self.blind_until = time if surveyed else time + BLIND_SECONDS
         self.luma, self.time, self.jolt = luma, time, 0.0
         self._rekey(luma, time)
 
     def _rekey(self, luma: Bytes, time: float, pose: Affine = IDENTITY) -> None:
         self.key, self.key_time = Landmarks(luma), time
         self.pose, self.found, self.missed, self.wandered = pose, time, 0, 0.0
-        self.restless, self.samples = 0, Samples([], [])
+        self.restless, self.beyond, self.samples = 0, 0, Samples([], [])
         self.fits = 0 if pose is IDENTITY else 2  # since the camera was last seen still
 
     def update(self, planes: Bytes, time: float) -> Camera:
@@ -98,10 +102,12 @@ class _Watch:
             return self._while_moving(planes, before, lost, away)
         if views and self.missed == 1 and self.jolt < JOLTED and unrest(*views) > UNRELATED:
             self._rekey(luma, time)
+            self.blind_until = time + BLIND_SECONDS
             return Camera(cut=True)
-        if self.mount == "auto" and (
-            away > SHAKE_LIMIT or (lost and (self.restless >= self.missed - 1 or away > SHAKE_LIMIT * ON_ITS_WAY))
-        ):
+        self.beyond = self.beyond + 1 if away > SHAKE_LIMIT else 0
+        strayed = self.beyond >= BEYOND_FRAMES or (time < self.blind_until and away > BLIND_LIMIT)
+        went_on = lost and (self.restless >= self.missed - 1 or away > SHAKE_LIMIT * ON_ITS_WAY)
+        if self.mount == "auto" and (strayed or went_on):
             self.moving = True
             self._rekey(luma, time)
             return Camera(moving=True)
@@ -165,7 +171,8 @@ def follow_camera(frames: Frames, *, camera: Mount = "auto") -> Iterator[Frame]:
     for frame, grid in with_grids(frames):
         if watch is None:
             samples, leaves = _survey(grid.planes, frame.get(Samples) or Samples([], []))
-            watch = _Watch(grid.planes[0], frame.time, camera, camera == "moving" or (camera == "auto" and leaves))
+            moving = camera == "moving" or (camera == "auto" and leaves)
+            watch = _Watch(grid.planes[0], frame.time, camera, moving, bool(samples.times))
             yield frame.add(Camera(moving=watch.moving), samples)
             del samples
             continue

@@ -8,6 +8,7 @@ import pytest
 
 from isoline import read
 from isoline.scenes import Actor, Scene, texture
+from isoline.stages import Camera, follow_camera
 from support import BLUE, RED, WALKER, YELLOW, encode, judge
 
 SIZE = 320, 240
@@ -216,6 +217,17 @@ def test_camera_motion_needs_no_flag(camera, causal):
     scene, truth = filmed(Scene([MIDDLE]), CAMERAS[camera])
     outcome = judge(scene, truth=truth, causal=causal, since=2 * causal)
     assert len(outcome.ids) <= 1 + causal and outcome.follows(1, 0.7), outcome
+
+
+def test_a_live_camera_that_moves_from_the_start_is_noticed_at_once():
+    scene, truth = filmed(Scene([MIDDLE], seconds=1.4), CAMERAS["pan"])
+    outcome = judge(scene, truth=truth, causal=True, since=0.4)
+    assert outcome.ids == {1} and outcome.follows(1, 0.7), outcome
+
+
+def test_a_jolt_that_comes_straight_back_is_no_pan():
+    scene, _ = filmed(Scene([], seconds=3), lambda t: (np.interp(t, [1.76, 2, 2.04, 2.28], [0, 35, 35, 0]), 0, 1))
+    assert not any(frame[Camera].moving for frame in read(scene) | follow_camera)
 
 
 def test_the_id_outlasts_a_camera_that_starts_and_stops_moving():
