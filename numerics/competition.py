@@ -8,12 +8,12 @@ from isoline.numerics.parzen import histograms, look_up, parzen_energy
 from isoline.numerics.template import COLOUR, PHI, SHAPE, overlap
 
 # Against the background, in nats. The channels are far from independent, so their log-ratio counts for less.
-COLOUR_WEIGHT, MOST_COLOUR = f32(0.4), f32(2.0)
-SHAPE_WEIGHT = f32(1.0)  # for a pixel surely inside the remembered shape
+COLOUR_WEIGHT, MOST_COLOUR = f32(0.45), f32(2.0)
+SHAPE_WEIGHT = f32(0.75)  # for a pixel surely inside the remembered shape
 STRAY_COST = f32(0.1)  # for each pixel of distance from the predicted shape
 HINTED_EVIDENCE = f32(-0.7), f32(0.7)  # its limits: an object that the user pointed out may be in the reference
 # The same against other objects, where the evidence says nothing; and for matching the remembered colour there.
-RIVAL_COLOUR, RIVAL_SHAPE, RIVAL_STRAY, RIVAL_MATCH = f32(0.7), f32(2.2), f32(0.7), f32(2.0)
+RIVAL_COLOUR, RIVAL_SHAPE, RIVAL_STRAY, RIVAL_MATCH = f32(0.7), f32(2.2), f32(0.9), f32(1.6)
 MATCH_LEVELS = f32(30.0)  # the difference in colour that is no match at all
 
 SMOOTHNESS = f32(1.5)  # alpha: nats for each pixel of outline where there is no edge

@@ -30,6 +30,11 @@ class Sighting(NamedTuple):
     extent: Box
     state: State
 
+    def gap_to(self, other: "Sighting") -> float:
+        """The space between the two extents."""
+        a, b = self.extent, other.extent
+        return max(max(a[i] - b[i] - b[i + 2], b[i] - a[i] - a[i + 2]) for i in (0, 1))
+
     def joined(self, other: "Sighting") -> "Sighting":
         """Both, as pieces of one object."""
         area = self.area + other.area

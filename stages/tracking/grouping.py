@@ -13,7 +13,7 @@ from isoline.stages.tracking.scene import Box, Scene, gaps, largest_first, sides
 from isoline.stages.tracking.track import Track
 
 SPLIT_SECONDS = 0.15  # for which a gap must last
-CRUMB_SHARE, CRUMB_GAP = 0.15, 0.3  # a piece this small, and this many sizes near, stays with its object
+CRUMB_SHARE, CRUMB_GAP = 0.11, 0.3  # a piece this small, and this many sizes near, stays with its object
 NECK, NECK_SHARE = 0.45, 0.3  # see `solid_parts`
 POST_WIDTH, POST_SLIDE = 0.7, 0.4  # in sizes; and the share of the object's travel that its gap stays under
 SPLIT_ROOM = 1.5  # times its new box: what a track keeps of its room after a split
@@ -21,7 +21,7 @@ SPLIT_ROOM = 1.5  # times its new box: what a track keeps of its room after a sp
 TOUCH = 3  # pixels between boxes
 ALONE_SECONDS = 0.5  # apart from all others, that prove a track to be an object of its own
 JOIN_SPEED, JOIN_SLACK = 0.5, 0.3  # pieces are in step within this share of their speed, plus sizes a second
-FRAGMENT_SHARE = 0.3  # an unproven track this much smaller than its neighbour is a piece of it
+FRAGMENT_SHARE = 0.25  # an unproven track this much smaller than its neighbour is a piece of it
 JOIN_FIT = 1.2  # proven tracks can be one object if together they need at most this times the room of one
 FRAGMENT_SECONDS, UNPROVEN_SECONDS, JOIN_SECONDS, MISFIT_SECONDS = 0.05, 0.2, 0.5, 1.5  # see `_patience`
 

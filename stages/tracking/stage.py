@@ -1,5 +1,6 @@
 """The tracking stage."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 
@@ -26,6 +27,7 @@ from isoline.stages.tracking.tracker import Tracks
 # A file's frames wait this long, so that an object confirmed late is outlined from its first frame.
 HOLD_SECONDS, HOLD_FRAMES = 0.8, 24
 REMEMBER_SECONDS = 120.0
+PIECE_GAP = 1.0  # sizes: what joins an object counts as its piece in the frames before only if it was this near
 
 Seen = list[tuple[Life, Sighting]]
 
@@ -58,9 +60,11 @@ def _sighting(track: Track, scene: Scene, grid: Grid) -> Sighting | None:
 
 def _finished(frame: Frame, seen: Seen) -> Frame:
     whole: dict[int, Sighting] = {}
-    for life, sight in seen:
-        if identity := life.final_id:
-            whole[identity] = whole[identity].joined(sight) if identity in whole else sight
+    for life, sight in sorted(seen, key=lambda one: one[0].heir is not None):
+        if (identity := life.final_id) and identity not in whole:
+            whole[identity] = sight
+        elif identity and whole[identity].gap_to(sight) < PIECE_GAP * math.sqrt(whole[identity].area):
+            whole[identity] = whole[identity].joined(sight)
     return frame.replace(objects=[whole[identity].named(identity) for identity in sorted(whole)])
 
 

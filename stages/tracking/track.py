@@ -13,17 +13,17 @@ from isoline.numerics.template import COLOUR, PHI, SEARCH, SHAPE, locate, mean_f
 from isoline.stages.tracking.scene import Box, Scene, sides, union
 
 # An object's size, as a length, is the square root of its area.
-REACH, REACH_SHARE = 2.0, 0.1  # pixels, plus a share of its size, by which an outline can grow in a frame
+REACH, REACH_SHARE = 2.0, 0.08  # pixels, plus a share of its size, by which an outline can grow in a frame
 SURROUND = 2  # pixels beyond that, which supply the densities of its surroundings
 
 # Seconds over which each memory forgets: usually, and while other things are in the way.
-GROW_SECONDS, CROWDED_GROW_SECONDS = 0.08, 1.0
-SHRINK_SECONDS, OBSCURED_SHRINK_SECONDS, HIDE_SECONDS = 0.2, 1.0, 4.0
+GROW_SECONDS, CROWDED_GROW_SECONDS = 0.12, 1.0
+SHRINK_SECONDS, OBSCURED_SHRINK_SECONDS, HIDE_SECONDS = 0.3, 2.0, 4.0
 DENSITY_SECONDS, CROWDED_DENSITY_SECONDS = 0.5, 5.0
-VELOCITY_SECONDS, CROWDED_VELOCITY_SECONDS = 0.25, 0.5
-RECOLOUR_SECONDS, MEASURE_SECONDS, USUAL_SECONDS, ROOM_SECONDS = 0.1, 0.3, 1.0, 20.0
+VELOCITY_SECONDS, CROWDED_VELOCITY_SECONDS = 0.3, 0.8
+RECOLOUR_SECONDS, MEASURE_SECONDS, USUAL_SECONDS, ROOM_SECONDS = 0.15, 0.3, 1.0, 20.0
 
-STIFFNESS, CROWDED_STIFFNESS = 30.0, 200.0  # grey levels for straying one size from where it was expected
+STIFFNESS, CROWDED_STIFFNESS = 24.0, 200.0  # grey levels for straying one size from where it was expected
 POOR_MATCH = 20.0  # grey levels a pixel, past which the flow is asked for a second opinion
 CROWDED = 0.05  # the share of its shape behind others, from which it is crowded
 OBSCURED, VISIBLE = 0.7, 0.15  # shares of its area under which it is partly hidden, and wholly
