@@ -91,18 +91,19 @@ def split(track: Track, scene: Scene, smallest: int) -> list[Track]:
     return parts
 
 
-def _patience(host: Track, piece: Track) -> float:
+def _patience(host: Track, piece: Track, scene: Scene) -> float:
     """For how many seconds two tracks must go on as they are to count as one object."""
     if piece.life.hinted:
         return math.inf
     proven = piece.life.id and piece.life.alone >= ALONE_SECONDS
+    too_far = host.outgrown_by(piece.box, scene)  # more likely the first sight of a neighbour than a piece
     if not proven and piece.usual < FRAGMENT_SHARE * host.usual:
-        return FRAGMENT_SECONDS
+        return MISFIT_SECONDS if too_far else FRAGMENT_SECONDS
     in_step = abs(host.velocity - piece.velocity) < JOIN_SPEED * abs(host.velocity) + JOIN_SLACK * math.sqrt(host.size)
     if not (in_step and stacked(host.box, piece.box)):
         return math.inf
     if not proven:
-        return FRAGMENT_SECONDS if not piece.life.id else UNPROVEN_SECONDS
+        return MISFIT_SECONDS if too_far else UNPROVEN_SECONDS if piece.life.id else FRAGMENT_SECONDS
     fits = math.prod(sides(union(host.box, piece.box))) < JOIN_FIT * max(host.room, piece.room)
     if fits:
         return JOIN_SECONDS
@@ -126,7 +127,7 @@ def join(tracks: list[Track], scene: Scene) -> dict[Track, Track]:
     for pair in _neighbours([track for track in tracks if track.visible]):
         touching.update(pair)
         piece, host = sorted(pair, key=_rank)
-        if host in gone or piece in gone or (patience := _patience(host, piece)) == math.inf:
+        if host in gone or piece in gone or (patience := _patience(host, piece, scene)) == math.inf:
             continue
         piece.joined += scene.step * (piece not in waiting)
         waiting.add(piece)

@@ -28,6 +28,7 @@ POOR_MATCH = 20.0  # grey levels a pixel, past which the flow is asked for a sec
 CROWDED = 0.05  # the share of its shape behind others, from which it is crowded
 OBSCURED, VISIBLE = 0.7, 0.15  # shares of its area under which it is partly hidden, and wholly
 LEAST_SUPPORT = -0.5  # nats: under this mean evidence an outline holds only background
+KNOWN_SECONDS, MOST_ROOM = 2.0, 1.5  # the age at which its room is known, and the most times that it needs at once
 STIRRING = 0.1  # the share of its pixels that must change for it to stir
 ASTIR, ASTIR_SHARE, RESTING_SECONDS = 2.0, 0.05, 1.0  # it rests once it has stayed this near for this long
 
@@ -91,6 +92,11 @@ class Track:
     @property
     def obscured(self) -> bool:
         return self.area < OBSCURED * self.usual
+
+    def outgrown_by(self, box: Box, scene: Scene) -> bool:
+        """Whether taking in a box would need far more room than it has been seen to."""
+        known = scene.time - self.life.born > KNOWN_SECONDS and scene.holds(self.box)
+        return known and math.prod(sides(union(self.box, box))) > MOST_ROOM * self.room > 0
 
     def _fit_window(self) -> None:
         margin = int(self.reach) + SURROUND
