@@ -19,7 +19,10 @@ BORDER_DOUBT = 0.8
 
 COLOUR_BINS = 16
 CHROMA_STEP = 3  # levels in a bin: most colours are pale
-COLOUR_LIMIT = 3.0  # nats
+BIN_SIGMA = 0.4  # bins: the Parzen window
+RAREST = 2e-4  # added to each bin's share, so that a colour seen in a few pixels proves little
+COLOUR_WEIGHT, COLOUR_LIMIT = 1.4, 3.0  # against the belief, since colour has the sharper edges; and nats at most
+LEAST_BELIEF = 0.03  # each way, so that colour can overturn the flow
 NEAR = 0.2  # of the picture's width: the surroundings whose colours an object's are compared with
 
 
@@ -73,14 +76,14 @@ class ColourVote:
     def __init__(self) -> None:
         self._counts = np.zeros((2, COLOUR_BINS**3))
         levels = np.arange(COLOUR_BINS)
-        self._parzen = np.exp(-0.5 * ((levels[:, None] - levels) / 0.6) ** 2)
+        self._parzen = np.exp(-0.5 * ((levels[:, None] - levels) / BIN_SIGMA) ** 2)
 
     def __call__(self, picture: Floats, belief: Floats, memory: float) -> Floats:
         """Log-odds from the belief and the colours. `memory` is the share of the old counts to keep."""
         luma = (picture[0] * (COLOUR_BINS / 256)).astype(np.intp)
         u, v = ((picture[1:] - 128) / CHROMA_STEP + COLOUR_BINS / 2).clip(0, COLOUR_BINS - 1).astype(np.intp)
         codes = (luma * COLOUR_BINS + u) * COLOUR_BINS + v
-        odds = (belief + 0.03) / (1.03 - belief)
+        odds = (belief + LEAST_BELIEF) / (1 + LEAST_BELIEF - belief)
         inside = odds**2 / (1 + odds**2)
         near = cv2.blur(inside, (round(NEAR * belief.shape[1]),) * 2)
         outside = (1 - inside) * np.minimum(3 * near / near.max(), 1)
@@ -89,5 +92,6 @@ class ColourVote:
         densities = self._counts.reshape(2, *[COLOUR_BINS] * 3)
         for _ in range(3):
             densities = np.moveaxis(densities @ self._parzen, 3, 1)
-        own, around = (d.ravel() / d.sum() + 2e-4 for d in densities)
-        return np.asarray(np.log(odds) + np.log(own / around).clip(-COLOUR_LIMIT, COLOUR_LIMIT).astype(f32)[codes], f32)
+        own, around = (d.ravel() / d.sum() + RAREST for d in densities)
+        votes = COLOUR_WEIGHT * np.log(own / around).clip(-COLOUR_LIMIT, COLOUR_LIMIT)
+        return np.asarray(np.log(odds) + votes.astype(f32)[codes], f32)

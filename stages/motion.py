@@ -17,11 +17,11 @@ from isoline.stages.evidence import Evidence
 from isoline.stages.flow import Flow
 from isoline.stages.grid import Grid
 
-BELIEF_SECONDS = 0.17  # over which belief is averaged along the flow, each way in time
+BELIEF_SECONDS = 0.15  # over which belief is averaged along the flow, each way in time
 COLOUR_SECONDS = 1.4
 AHEAD_SECONDS, AHEAD_FRAMES = 0.4, 12  # the most that a file's frames wait for later ones
 # The vote's log-odds are timid beside the tracker's own terms, and flow spills over an object's edge.
-GAIN, BIAS = 2.5, -0.7
+GAIN, BIAS = 3.0, -0.8
 
 
 class _Step(NamedTuple):
