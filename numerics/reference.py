@@ -15,6 +15,7 @@ BLACK, WHITE, GREY = f32(6), f32(240), f32(128)
 # it compresses, the calmer the background seems, until something passes and it is coded afresh.
 LEAST_LUMA, LEAST_CHROMA, LEAST_TEXTURE = f32(2.0), f32(3.0), f32(2.0)
 LUMA_MARGIN, CHROMA_MARGIN, TEXTURE_MARGIN = f32(1.0), f32(0.5), f32(2.0)  # grey levels added to them
+SHINING = f32(170)  # grey levels, above which a pixel may be a light of its own: sky, a window, a lamp
 SLOPE_SHARE = f32(0.1)  # of the reference's slope is added to them, since edges tremble
 GAIN_SHARE = f32(0.1)  # of a lighting correction is added too, since it is never exact
 TEXTURE_WEIGHT = f32(1.5)  # it counts for its two directions, which are not quite independent
@@ -40,14 +41,15 @@ LIT, CHANGE, LUMA, CHROMA = range(4)  # the relit reference, luma's difference f
 def _relit(planes: Bytes, model: Floats, gain: Floats, y: int, out: Floats) -> None:
     """One row of the reference's luma under the gain. What was white may have been brighter, and stays so.
 
-    A pixel that is nearer its old level keeps it: a cloud that dims the ground leaves the sky as it was.
+    A bright pixel that is nearer its old level keeps it: a cloud that dims the ground leaves the sky as it was.
     """
     place = clamp((y + 0.5) * len(gain) / model.shape[1] - 0.5, 0, len(gain) - 1)
     above, below, share = gain[int(place)], gain[min(int(place) + 1, len(gain) - 1)], f32(place - int(place))
     levels, seen = model[0, y], planes[0, y]
     for x in range(len(levels)):
         lit = min(BLACK + (levels[x] - BLACK) * (above[x] + share * (below[x] - above[x])), max(WHITE, levels[x]))
-        out[x] = levels[x] if abs(f32(seen[x]) - levels[x]) < abs(f32(seen[x]) - lit) else lit
+        unchanged = abs(f32(seen[x]) - levels[x]) < abs(f32(seen[x]) - lit)
+        out[x] = levels[x] if unchanged & (levels[x] > SHINING) else lit
 
 
 @helper
