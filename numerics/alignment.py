@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from isoline.numerics.compiled import Bytes, Floats, f32
+from isoline.numerics.compiled import ZERO, Bytes, Floats, f32, kernel
 
 Affine = NDArray[np.float64]  # 2 x 3
 IDENTITY: Affine = np.eye(2, 3)
@@ -82,6 +82,29 @@ def unrest(view: Bytes, other: Bytes, percent: float = 25) -> float:
     return 1 - float(np.percentile((ab / np.sqrt(aa * bb + 1e-6))[textured], 100 - percent))
 
 
+@kernel
+def _is_still(luma: Bytes, pixels: NDArray[np.int64], readers: Floats) -> bool:
+    """Whether enough landmarks are just where they were, whatever the lighting.
+
+    `pixels` is landmarks x patch. `readers` (landmarks x 4 x patch) give a patch's shift, gain and match.
+    """
+    flat, patch, still = luma.reshape(-1), np.empty(pixels.shape[1], np.float32), 0
+    for mark in range(len(pixels)):
+        mean = dx = dy = gain = match = energy = ZERO
+        for i in range(len(patch)):
+            patch[i] = flat[pixels[mark, i]]
+            mean += patch[i] / f32(len(patch))
+        for i in range(len(patch)):
+            level = patch[i] - mean
+            dx, dy = dx + readers[mark, 0, i] * level, dy + readers[mark, 1, i] * level
+            gain, match = gain + readers[mark, 2, i] * level, match + readers[mark, 3, i] * level
+            energy += level * level
+        still += match > ALIKE * np.sqrt(energy) and np.hypot(dx, dy) < STILL_PIXELS * gain
+        if still >= STILL_SHARE * len(pixels):
+            return True
+    return False
+
+
 class Fit(NamedTuple):
     affine: Affine
     share: float  # of the landmarks that obey it
@@ -112,23 +135,15 @@ class Landmarks:
         # Least squares for shift, gain and offset is one fixed matrix for each patch.
         solver = np.linalg.pinv(np.stack([*slopes, patches, np.ones_like(patches)], 2))
         unit = patches / (np.linalg.norm(patches, axis=1, keepdims=True) + 1e-6)
-        self._readers = np.concatenate([solver[:, :3], unit[:, None]], 1)
+        self._readers = np.ascontiguousarray(np.concatenate([solver[:, :3], unit[:, None]], 1), f32)
 
     @property
     def enough(self) -> bool:
         return len(self.points) >= FEWEST
 
-    def still_share(self, luma: Bytes) -> float:
-        """The share of landmarks that are just where they were, whatever the lighting."""
-        patches = luma.ravel().take(self._pixels).astype(f32)
-        patches -= patches.mean(1, keepdims=True)
-        dx, dy, gain, match = (self._readers @ patches[:, :, None])[:, :, 0].T
-        alike = match > ALIKE * np.sqrt(np.einsum("ij,ij->i", patches, patches))
-        return np.count_nonzero(alike & (np.hypot(dx, dy) < STILL_PIXELS * gain)) / len(patches)
-
     def locate(self, luma: Bytes, guess: Affine) -> Affine | None:
         """The map from the key picture to `luma`: IDENTITY itself if the camera is still, None if none fits."""
-        if not self.enough or self.still_share(luma) >= STILL_SHARE:
+        if not self.enough or _is_still(luma, self._pixels, self._readers):
             return IDENTITY
         view = search_view(luma)
         if (fit := self._find(view, guess)) is None:

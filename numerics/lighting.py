@@ -10,6 +10,9 @@ REACH = 4  # cells each way over which a local gain is voted on
 BINS, PER_OCTAVE = 128, 32  # of the log ratio
 FURTHEST = 12  # bins from the overall gain past which a sample is taken for an object
 TRUST = 12  # votes for the overall gain in every neighbourhood, so that it prevails inside large objects
+# The light has been switched if this share of each of most parts of the picture misfits at once.
+SWITCH_SHARE, SWITCH_PARTS = 0.15, 0.7
+PARTS, STRIDE = 4, 4  # along each side; and pixels between the samples of each
 
 
 @helper
@@ -48,15 +51,16 @@ def lighting(planes: Bytes, model: Floats, occupied: Bytes) -> tuple[Floats, Flo
     tint = np.empty(2, np.float32)
     for c in range(2):
         tint[c] = _median(votes[c + 1], total) - BINS / 2
-    gain, near = np.empty((rows, columns), np.float32), votes[0]
-    for row in range(rows):
+    gain, near = np.empty(((rows + 1) // 2, columns), np.float32), votes[0]
+    for row in range(len(gain)):  # it is so smooth that one row serves two of cells
+        first, last = max(0, 2 * row + 1 - REACH), min(rows, 2 * row + 1 + REACH)
         for i in range(BINS):
             near[i] = TRUST if i == overall else 0
         count, middle, below = TRUST, overall, 0
         for column in range(-REACH, columns):
             for edge, change in ((column + REACH, 1), (column - REACH - 1, -1)):
                 if 0 <= edge < columns:
-                    for other in range(max(0, row - REACH), min(rows, row + REACH + 1)):
+                    for other in range(first, last):
                         value = bins[other, edge]
                         if value >= 0 and abs(value - overall) <= FURTHEST:
                             near[value] += change
@@ -72,6 +76,23 @@ def lighting(planes: Bytes, model: Floats, occupied: Bytes) -> tuple[Floats, Flo
                 level = middle - 0.5 + (count / 2 - below) / near[middle]
                 gain[row, column] = np.exp2((level - BINS / 2) / PER_OCTAVE)
     return gain, tint
+
+
+@kernel
+def switched(odds: Floats, occupied: Bytes) -> bool:
+    """Whether the picture misfits all over, objects aside."""
+    height, width = odds.shape
+    calm = 0
+    for part in range(PARTS * PARTS):
+        row, column = divmod(part, PARTS)
+        misfits = seen = 0
+        for y in range(row * height // PARTS, (row + 1) * height // PARTS, STRIDE):
+            for x in range(column * width // PARTS, (column + 1) * width // PARTS, STRIDE):
+                misfits, seen = misfits + ((odds[y, x] > 0) & (occupied[y, x] == 0)), seen + 1
+        calm += misfits <= SWITCH_SHARE * seen
+        if calm > (1 - SWITCH_PARTS) * PARTS * PARTS:
+            return False
+    return True
 
 
 def relight(model: Floats, planes: Bytes, occupied: Bytes) -> None:

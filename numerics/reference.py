@@ -33,6 +33,8 @@ MOST_FOR, MOST_AGAINST = f32(5.0), f32(4.0)  # nats: no one pixel may outvote a 
 LONGEST_STEP = f32(3)  # usual deviations, so that a passing object that nobody tracked leaves little mark
 UNIT = f32(4)  # deviations are kept in bytes, in quarters of a grey level
 
+VECTOR = 32  # pixels
+
 KEEP, LEARN, REPLACE = 0, 1, 2  # what to do with a pixel of the reference
 LIT, CHANGE, LUMA, CHROMA = range(4)  # the relit reference, luma's difference from it, its size, and chroma's
 
@@ -135,12 +137,17 @@ def compare(
                 TEXTURE_MARGIN + max(model[5, y, x], LEAST_TEXTURE) + cost[x] + HALF * bled[x]
             )
             cost[x] = max(luma[x] - bled[x], ZERO) / (LUMA_MARGIN + max(model[3, y, x], LEAST_LUMA) + cost[x])
-        misfits = np.int32(0)
+        low, high = np.int32(width), np.int32(0)
         for x in range(width):
             out[x] = keenness * (cost[x] + tinted[x] / usual_chroma[x] + rough[x] * per_texture[x]) - THRESHOLD
-            misfits += np.int32(out[x] > ZERO)
-        if misfits:
-            for x in range(width):
+            low = min(low, np.int32(x if out[x] > ZERO else width))
+            high = max(high, np.int32(x + 1 if out[x] > ZERO else 0))
+        if high:
+            # Only a misfit can be a shadow. The span is rounded out to whole vectors.
+            first = max(0, low) & -VECTOR
+            count = min((high + VECTOR - 1) & -VECTOR, width) - first
+            for i in range(count):
+                x = first + i
                 share = ratio[x] = change[x] / max(lit[x] - BLACK, ONE)
                 left, right = (row[CHANGE, x] - share * row[LIT, x], row[CHANGE, x + 2] - share * row[LIT, x + 2])
                 above, below = (
@@ -150,17 +157,20 @@ def compare(
                 here = change[x] - share * lit[x]
                 rough[x] = _rough(left, here, right) + _rough(above, here, below)
                 bled[x] = abs(right - left) + abs(below - above)
-            for x in range(width):
+            for i in range(count):
+                x = first + i
                 # A shadow dims the background's texture. An object, however grey, hides it.
                 across = row[CHANGE, x + 2] + row[LIT, x + 2] - row[CHANGE, x] - row[LIT, x]
                 along = down[CHANGE, x + 1] + down[LIT, x + 1] - up[CHANGE, x + 1] - up[LIT, x + 1]
                 cost[x] = clamp(bled[x] - abs(across) - abs(along), -MOST_SHOWING, MOST_HIDING)
-            for x in range(width):
+            for i in range(count):
+                x = first + i
                 dimmed = ONE + ratio[x]
                 u = f32(planes[1, y, x]) - GREY - dimmed * (model[1, y, x] + tint_u)
                 v = f32(planes[2, y, x]) - GREY - dimmed * (model[2, y, x] + tint_v)
                 tinted[x] = min(abs(u) + abs(v), tinted[x]) / (usual_chroma[x] + SHADOW_TINT * min(abs(ratio[x]), ONE))
-            for x in range(width):
+            for i in range(count):
+                x = first + i
                 beyond = max(ZERO, max(-DEEPEST_SHADOW - ratio[x], ratio[x] - BRIGHTEST_GLOW))
                 shaded = (
                     SHADOW_COST + cost[x] + keenness * (SHADOW_SLOPE * beyond + rough[x] * per_texture[x] + tinted[x])

@@ -9,7 +9,7 @@ import numpy as np
 
 from isoline.numerics.alignment import STILL_PIXELS
 from isoline.numerics.compiled import Bytes, Floats, f32
-from isoline.numerics.lighting import lighting, relight
+from isoline.numerics.lighting import lighting, relight, switched
 from isoline.numerics.priming import prime
 from isoline.numerics.reference import KEEP, LEARN, REPLACE, compare, learn
 from isoline.numerics.shadows import promote_uncast
@@ -29,8 +29,6 @@ SAMPLE_WORTH = 4  # frames that one sample from ahead counts for, since neighbou
 LEARN_SECONDS = 0.1  # between updates of the model: frames closer than this teach it little more
 BLUR_DOUBT = 0.5  # of what a jolt's blur would change
 UNSEEN = f32(1000)  # grey levels of doubt: enough to explain anything
-# The light has been switched if this share of each of most parts of the picture misfits at once.
-SWITCH_SHARE, SWITCH_PARTS = 0.15, 0.7
 
 
 @dataclass
@@ -64,20 +62,13 @@ class _Learner:
             doubt = np.asarray(BLUR_DOUBT * min(1, camera.jolt / 2) * blurred, f32)
         return doubt if camera.unseen is None else doubt + UNSEEN * camera.unseen
 
-    def _switched(self, odds: Floats) -> bool:
-        misfits = (odds[::4, ::4] > 0) > self.occupied[::4, ::4]
-        if np.count_nonzero(misfits) < SWITCH_SHARE * SWITCH_PARTS * misfits.size:
-            return False
-        parts = cv2.resize(misfits.astype(f32), (4, 4), interpolation=cv2.INTER_AREA)
-        return bool((parts > SWITCH_SHARE).mean() >= SWITCH_PARTS)
-
     def compare(self, planes: Bytes, camera: Camera, noise: float) -> Floats:
         model, doubt = self.background.model, self._doubt(camera)
         for may_switch in (camera.jolt < JOLTED, False):
             coarse, tint = lighting(planes, model, self.occupied)
             gain = np.asarray(cv2.resize(coarse, (planes.shape[2], len(coarse))), f32)
             odds, deviations = compare(planes, model, gain, tint, doubt, f32(noise), self.sensitivity)
-            if not (may_switch and self._switched(odds)):
+            if not (may_switch and switched(odds, self.occupied)):
                 break
             relight(model, planes, self.occupied)
             self.seen = 0

@@ -26,7 +26,9 @@ def _host(tracks: list[Track], scene: Scene, box: Box, area: int, touched: Ints)
 
 def explain(tracks: list[Track], scene: Scene, seeds: Bytes, owners: Ints, smallest: int) -> None:
     """Give each patch of `seeds` that is out of every track's reach to a neighbour, or to a new track."""
-    labels, stats = pieces(seeds & (owners == 0), smallest)
+    if np.count_nonzero(free := seeds > owners) < smallest:
+        return
+    labels, stats = pieces(free.view(np.uint8), smallest)
     for number, box, area in largest_first(stats):
         if min(sides(box)) <= SLIVER and not scene.holds(box):
             continue
