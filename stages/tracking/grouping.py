@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from isoline.numerics.compiled import Ints
 from isoline.numerics.levelset import LIMIT
 from isoline.numerics.pieces import pieces
 from isoline.numerics.template import PHI, SHAPE, solid_parts
+from isoline.stages.tracking.identity import looks_like_ghost
 from isoline.stages.tracking.scene import Box, Scene, gaps, largest_first, sides, stacked, union
 from isoline.stages.tracking.track import Track
 
@@ -26,7 +28,7 @@ JOIN_FIT = 1.2  # proven tracks can be one object if together they need at most 
 FRAGMENT_SECONDS, UNPROVEN_SECONDS, JOIN_SECONDS, MISFIT_SECONDS = 0.05, 0.2, 0.5, 1.5  # see `_patience`
 
 
-@dataclass
+@dataclass(eq=False)
 class _Group:
     box: Box
     area: int
@@ -57,6 +59,12 @@ def _has_parted(track: Track, groups: list[_Group], scene: Scene) -> bool:
     return track.apart >= SPLIT_SECONDS
 
 
+def _part(track: Track, labels: Ints, group: _Group, scene: Scene) -> Track:
+    left, top, right, bottom = group.box
+    visible = np.isin(labels, group.members) & (track.template[PHI] > 0)
+    return Track(visible[top:bottom, left:right].view(np.uint8), track.left + left, track.top + top, scene)
+
+
 def split(track: Track, scene: Scene, smallest: int) -> list[Track]:
     """New tracks for the parts of one that have come apart from it."""
     labels, stats = pieces(solid_parts(track.template, track.crowded or track.obscured, NECK, NECK_SHARE), 1)
@@ -72,23 +80,22 @@ def split(track: Track, scene: Scene, smallest: int) -> list[Track]:
             groups.append(_Group(box, area, [number]))
     if not _has_parted(track, groups, scene):
         return []
-    track.apart, parts = 0.0, []
-    for group in groups[1:]:
-        inside = np.isin(labels, group.members)
-        left, top, right, bottom = group.box
-        mask = (inside & (track.template[PHI] > 0))[top:bottom, left:right].view(np.uint8)
-        gone = cv2.dilate(inside.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
-        track.template[PHI][gone], track.template[SHAPE][gone] = -LIMIT, 0
-        if np.count_nonzero(mask) >= smallest:
-            parts.append(part := Track(mask, track.left + left, track.top + top, scene))
-            part.velocity, part.life.alone, part.life.parent = track.velocity, ALONE_SECONDS, track.life
-            if track.life.id and group.area > CRUMB_SHARE * groups[0].area:
-                part.life.furthest = track.life.furthest
-    left, top, right, bottom = groups[0].box
+    parts = {group: part for group in groups if (part := _part(track, labels, group, scene)).area >= smallest}
+    # The largest keeps the id, unless it is the ghost of the place where the object stood.
+    keeper = next((group for group, part in parts.items() if not looks_like_ghost(part, scene)), groups[0])
+    parts.pop(keeper, None)
+    others = np.isin(labels, [number for group in groups if group is not keeper for number in group.members])
+    gone = cv2.dilate(others.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    track.template[PHI][gone], track.template[SHAPE][gone] = -LIMIT, 0
+    for group, part in parts.items():
+        part.velocity, part.life.alone, part.life.parent = track.velocity, ALONE_SECONDS, track.life
+        if track.life.id and group.area > CRUMB_SHARE * keeper.area:
+            part.life.furthest = track.life.furthest
+    left, top, right, bottom = keeper.box
     track.box = track.left + left, track.top + top, track.left + right, track.top + bottom
-    track.size = track.usual = float(groups[0].area)
-    track.room = min(track.room, SPLIT_ROOM * math.prod(sides(track.box)))
-    return parts
+    track.size = track.usual = float(keeper.area)
+    track.apart, track.room = 0.0, min(track.room, SPLIT_ROOM * math.prod(sides(track.box)))
+    return list(parts.values())
 
 
 def _patience(host: Track, piece: Track, scene: Scene) -> float:

@@ -33,12 +33,18 @@ def _ratio(track: Track) -> float:
     return track.contrast / max(track.old_contrast, 1e-3)
 
 
+def _is_scrap(track: Track) -> bool:
+    """Whether it could yet be a leaf or a wave: small, first seen in mid-picture, and not far from there."""
+    life = track.life
+    return track.area < PLAIN_AREA and not (life.arrived or life.hinted) and life.furthest < SCRAP_TRAVEL
+
+
 def is_real(track: Track, scene: Scene) -> bool:
     """Whether a track has earned an id. A patch that appears in place, as a screen does, never has."""
     life = track.life
     if life.hinted or scene.time - life.born < CONFIRM_SECONDS or life.frames < CONFIRM_FRAMES:
         return life.hinted
-    travelled = life.furthest > TRAVEL + TRAVEL_SHARE * math.sqrt(track.size)
+    travelled = life.furthest > TRAVEL + TRAVEL_SHARE * math.sqrt(track.size) and not _is_scrap(track)
     alive = life.stirs >= CONFIRM_FRAMES or life.born == scene.began
     busy = life.stirs * scene.step > BUSY_SECONDS
     return (
@@ -50,9 +56,7 @@ def is_real(track: Track, scene: Scene) -> bool:
 
 def is_ghost(track: Track, scene: Scene) -> bool:
     """Whether it has for a while stayed put without an edge of its own, or is a scrap of scenery that flutters."""
-    life = track.life
-    is_scrap = track.area < PLAIN_AREA and not (life.arrived or life.hinted)
-    if is_scrap and scene.time - life.born > SCRAP_SECONDS and life.furthest < SCRAP_TRAVEL:
+    if _is_scrap(track) and scene.time - track.life.born > SCRAP_SECONDS:
         return True
     if track.life.hinted or abs(track.velocity) >= GHOST_SPEED or _ratio(track) >= DOUBTFUL_RATIO:
         track.ghostly = max(0.0, track.ghostly - scene.step / DOUBTFUL_SECONDS)
@@ -61,6 +65,12 @@ def is_ghost(track: Track, scene: Scene) -> bool:
     elif not track.stirring or track.area < PLAIN_AREA:
         track.ghostly += scene.step / DOUBTFUL_SECONDS
     return track.ghostly > 1
+
+
+def looks_like_ghost(track: Track, scene: Scene) -> bool:
+    """Whether, in this frame alone, its outline has more of an edge in the reference than in the picture."""
+    *_, contrast, old_contrast = track.take(scene, np.zeros(scene.evidence.shape, np.int32), 1)
+    return contrast < GHOST_RATIO * old_contrast
 
 
 def _unlikeness(a: Track, b: Track) -> float:

@@ -144,12 +144,14 @@ class Track:
             *window, self.counts, scene.codes, scene.planes, scene.evidence, scene.bids, self.life.hinted
         )
 
-    def settle(self, scene: Scene, labels: Ints, label: int) -> None:
+    def take(self, scene: Scene, labels: Ints, label: int) -> tuple[float, float, float, float, float]:
+        """Take its pixels in `labels`, and measure them: see `occupy`."""
         window = self.template, self.left, self.top
-        settle(*window, self._claims, scene.bids, scene.planes)
-        self.area, support, activity, contrast, old_contrast = occupy(
-            *window, labels, label, scene.evidence, scene.changes, scene.planes, scene.model
-        )
+        return occupy(*window, labels, label, scene.evidence, scene.changes, scene.planes, scene.model)
+
+    def settle(self, scene: Scene, labels: Ints, label: int) -> None:
+        settle(self.template, self.left, self.top, self._claims, scene.bids, scene.planes)
+        self.area, support, activity, contrast, old_contrast = self.take(scene, labels, label)
         self.visible = self.area >= max(4, VISIBLE * self.size) and (support > LEAST_SUPPORT or self.life.hinted)
         if self.visible:
             self.life.frames += 1
