@@ -18,7 +18,14 @@ def _host(tracks: list[Track], scene: Scene, box: Box, area: int, touched: Ints)
     """The track that a patch is more of. `touched` are the labels of the tracks' pixels beside it."""
     votes = np.bincount(touched, minlength=2)[1:]
     if not votes.any():
-        return next((t for t in tracks if t.visible and area < APART_SHARE * t.size and stacked(t.box, box) and not t.outgrown_by(box, scene)), None)
+        return next(
+            (
+                t
+                for t in tracks
+                if t.visible and area < APART_SHARE * t.size and stacked(t.box, box) and not t.outgrown_by(box, scene)
+            ),
+            None,
+        )
     host = tracks[int(votes.argmax())]
     grown = scene.time - host.life.born > YOUNG_SECONDS and scene.holds(host.box)
     return None if grown and area > TOUCHING_SHARE * host.usual else host

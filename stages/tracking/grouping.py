@@ -14,7 +14,7 @@ from isoline.stages.tracking.identity import looks_like_ghost
 from isoline.stages.tracking.scene import Box, Scene, gaps, largest_first, sides, stacked, union
 from isoline.stages.tracking.track import Track
 
-SPLIT_SECONDS = 0.15  # for which a gap must last
+SPLIT_SECONDS = 0.08  # for which a gap must last, and for more than a frame
 CRUMB_SHARE, CRUMB_GAP = 0.11, 0.3  # a piece this small, and this many sizes near, stays with its object
 NECK, NECK_SHARE = 0.45, 0.3  # see `solid_parts`
 POST_WIDTH, POST_SLIDE = 0.7, 0.4  # in sizes; and the share of the object's travel that its gap stays under
@@ -56,7 +56,7 @@ def _has_parted(track: Track, groups: list[_Group], scene: Scene) -> bool:
     narrow = max(across, down) < POST_WIDTH * math.sqrt(track.usual)
     if narrow and abs(gone) >= 2 and slid / gone < POST_SLIDE:
         return False
-    return track.apart >= SPLIT_SECONDS
+    return track.apart >= SPLIT_SECONDS and track.apart > scene.step
 
 
 def _part(track: Track, labels: Ints, group: _Group, scene: Scene) -> Track:
