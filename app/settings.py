@@ -11,7 +11,7 @@ def _flag(panel: str, text: str, *names: str, default: str | bool = False, metav
     return typer.Option(*names, help=text, rich_help_panel=panel, show_default=default, metavar=metavar)
 
 
-OUT, TRACK, PAPERS, IN, COUNT = ("Outputs", "Tracking", "The papers' methods", "Input", "Counting and your own stages")
+OUT, TRACK, PAPERS, IN, COUNT = "Outputs", "Tracking", "The papers' methods", "Input", "Counting and your own stages"
 
 
 @dataclass(frozen=True)

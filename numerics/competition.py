@@ -92,7 +92,7 @@ def claim(
         far, weight, odds = distance[y, first_x:], outside[y, first_x:], evidence[y + top, first_x + left :]
         for x in range(last_x - first_x):
             weight[x] = ONE if (odds[x] < ZERO) & (far[x] > ONE) else ZERO
-    features, colours = (window_of(codes, left, top, width, height), window_of(planes, left, top, width, height))
+    features, colours = window_of(codes, left, top, width, height), window_of(planes, left, top, width, height)
     own = look_up(features, parzen_energy(counts))
     around = look_up(features, parzen_energy(histograms(features, outside)))
     for y in range(first_y, last_y):

@@ -65,7 +65,7 @@ def outline(
             room += ((phi[y, x] > 0) != (phi[y, x + 1] > 0)) + ((phi[y, x] > 0) != (phi[y + 1, x] > 0))
     room += height + width
     seen = np.zeros((height, width), np.bool_)
-    ring, points, rings = (np.empty((room + 1, 2)), np.empty((room, 2), np.float32), np.empty((room, 2), np.int32))
+    ring, points, rings = np.empty((room + 1, 2)), np.empty((room, 2), np.float32), np.empty((room, 2), np.int32)
     used = found = 0
     area = sum_x = sum_y = 0.0
     low_x = low_y = np.inf
@@ -90,9 +90,9 @@ def outline(
             own = own_x = own_y = 0.0
             for i in range(used, end):
                 j = i + 1 if i + 1 < end else used
-                ax, ay, bx, by = (np.float64(points[i, 0]), np.float64(points[i, 1]), points[j, 0], points[j, 1])
+                ax, ay, bx, by = np.float64(points[i, 0]), np.float64(points[i, 1]), points[j, 0], points[j, 1]
                 cross = ax * by - bx * ay
-                own, own_x, own_y = (own + cross / 2, own_x + cross * (ax + bx) / 6, own_y + cross * (ay + by) / 6)
+                own, own_x, own_y = own + cross / 2, own_x + cross * (ax + bx) / 6, own_y + cross * (ay + by) / 6
             if abs(own) <= smallest:
                 continue
             area, sum_x, sum_y = area + own, sum_x + own_x, sum_y + own_y

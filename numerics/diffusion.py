@@ -18,7 +18,7 @@ def _squared_gradient(channels: Floats) -> Floats:
     for y in range(height):
         out = total[y]
         for c in range(count):
-            row, above, below = (channels[c, y], channels[c, max(y - 1, 0)], channels[c, min(y + 1, height - 1)])
+            row, above, below = channels[c, y], channels[c, max(y - 1, 0)], channels[c, min(y + 1, height - 1)]
             for x in range(width):
                 up, down = row[x] - above[x], below[x] - row[x]
                 out[x] += HALF * (up * up + down * down)

@@ -52,7 +52,7 @@ def pull_back(images: Floats, flow: Floats) -> Floats:
     count, rows, columns = images.shape
     _, height, width = flow.shape
     out = np.empty((count, height, width), np.float32)
-    places, across, down = (np.empty(width, np.uint32), np.empty(width, np.float32), np.empty(width, np.float32))
+    places, across, down = np.empty(width, np.uint32), np.empty(width, np.float32), np.empty(width, np.float32)
     right, below = np.uint32(min(1, columns - 1)), np.uint32(columns * min(1, rows - 1))
     last_x, last_y = np.int32(max(columns - 2, 0)), np.int32(max(rows - 2, 0))
     for y in range(height):
@@ -103,7 +103,7 @@ def _doubled(flow: Floats, height: int, width: int) -> Floats:
                 line[x + 1] = (three * near[x] + far[x]) / f32(8)
             line[0], line[columns + 1] = line[1], line[columns]
             for x in range(columns):
-                wide[2 * x], wide[2 * x + 1] = (three * line[x + 1] + line[x], three * line[x + 1] + line[x + 2])
+                wide[2 * x], wide[2 * x + 1] = three * line[x + 1] + line[x], three * line[x + 1] + line[x + 2]
             for x in range(width):
                 out[c, y, x] = wide[x]
     return out

@@ -26,7 +26,7 @@ SHADOW_COST = f32(1.7)  # nats for explaining a change of brightness as a shadow
 DEEPEST_SHADOW, BRIGHTEST_GLOW = f32(0.5), f32(0.1)  # shares of the reference's brightness
 SHADOW_SLOPE = f32(15.0)  # nats for each share past those
 SHADOW_TINT = f32(2.0)  # chroma levels that a full shadow may add, as skylight is blue
-MOST_SHOWING, MOST_HIDING = (f32(3.0), f32(4.0))  # nats for a shadow if texture shows through, and against if not
+MOST_SHOWING, MOST_HIDING = f32(3.0), f32(4.0)  # nats for a shadow if texture shows through, and against if not
 
 THRESHOLD = f32(3.8)  # nats of misfit at which an object is as likely as the background
 MOST_FOR, MOST_AGAINST = f32(5.0), f32(4.0)  # nats: no one pixel may outvote a neighbourhood
@@ -144,12 +144,12 @@ def compare(
             high = max(high, np.int32(x + 1 if out[x] > ZERO else 0))
         if high:
             # Only a misfit can be a shadow. The span is rounded out to whole vectors.
-            first = max(0, low) & -VECTOR
+            first = max(0, int(low)) & -VECTOR
             count = min((high + VECTOR - 1) & -VECTOR, width) - first
             for i in range(count):
                 x = first + i
                 share = ratio[x] = change[x] / max(lit[x] - BLACK, ONE)
-                left, right = (row[CHANGE, x] - share * row[LIT, x], row[CHANGE, x + 2] - share * row[LIT, x + 2])
+                left, right = row[CHANGE, x] - share * row[LIT, x], row[CHANGE, x + 2] - share * row[LIT, x + 2]
                 above, below = (
                     up[CHANGE, x + 1] - share * up[LIT, x + 1],
                     down[CHANGE, x + 1] - share * down[LIT, x + 1],

@@ -101,7 +101,7 @@ class VideoWriter(FileSink):
         self._video: av.VideoStream = video
         context = self._video.codec_context
         context.width, context.height = (side + side % 2 for side in frame.picture.size)
-        context.pix_fmt, context.time_base, context.thread_type, context.color_range = ("yuv420p", TICK, "AUTO", 1)
+        context.pix_fmt, context.time_base, context.thread_type, context.color_range = "yuv420p", TICK, "AUTO", 1
         frame.picture.colour.tag(context)
         if self.codec == "hevc" and kind != "matroska":
             context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default tag

@@ -46,7 +46,7 @@ def _record(output: Path, out_dir: Path) -> Path:
 
 @dataclass(frozen=True)
 class Task:
-    """One file. Paths other than `shown` and `typed` are absolute, since a cluster's workers have folders of their own."""
+    """One file. The paths that it opens are absolute, since a cluster's workers have folders of their own."""
 
     source: Path
     shown: str  # as the user would have typed it, which is how the log names it

@@ -12,7 +12,7 @@ def march(level_set: Floats, speeds: Floats, duration: np.float32) -> Floats:
     height, width = level_set.shape
     phi, speed = level_set.reshape(-1), speeds.reshape(-1)
     times = np.empty(len(phi), np.float32)  # finite only once final
-    keys, pixels, places = (np.empty(len(phi), np.int64), np.empty(len(phi), np.int32), np.full(len(phi), -1, np.int32))
+    keys, pixels, places = np.empty(len(phi), np.int64), np.empty(len(phi), np.int32), np.full(len(phi), -1, np.int32)
     size, never = 0, f32(np.inf)
     for pixel in range(len(phi)):
         times[pixel] = never

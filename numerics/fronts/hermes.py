@@ -27,7 +27,7 @@ def hermes(
     width = level_set.shape[1]
     phi, speed, metric = level_set.reshape(-1), speeds.reshape(-1), metrics.reshape(-1)
     layers, affected, count, _ = whole_band(level_set, RADIUS)
-    keys, pixels, places = (np.empty(len(phi), np.int64), np.empty(len(phi), np.int32), np.full(len(phi), -1, np.int32))
+    keys, pixels, places = np.empty(len(phi), np.int64), np.empty(len(phi), np.int32), np.full(len(phi), -1, np.int32)
     spent, rates = np.zeros(len(phi), np.float32), np.empty(len(_SHARES), np.float32)
     # Velocities go stale as the curvature changes, so with a metric a window takes only a few steps.
     longest = max(step, ONE / max(TWO * stiffest, stall))

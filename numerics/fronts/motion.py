@@ -52,7 +52,7 @@ def distance_beyond(phi: Floats, pixel: int, width: int) -> np.float32:
 def velocity(phi: Floats, speed: Floats, metric: Floats, pixel: int, width: int) -> np.float32:
     """V of Eq. 6: upwind differences for the speed and for grad g, central ones for the curvature."""
     here, push = at(phi, pixel), at(speed, pixel)
-    left, right, up, down = (at(phi, pixel - 1), at(phi, pixel + 1), at(phi, pixel - width), at(phi, pixel + width))
+    left, right, up, down = at(phi, pixel - 1), at(phi, pixel + 1), at(phi, pixel - width), at(phi, pixel + width)
     way = ONE if push > ZERO else -ONE
     across = max(max(way * (left - here), way * (right - here)), ZERO)
     along = max(max(way * (up - here), way * (down - here)), ZERO)

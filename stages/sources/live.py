@@ -26,7 +26,7 @@ class _Newest:
     def __init__(self, receiver: Receiver, span: Span) -> None:
         self.receiver, self.span, self.stream = receiver, span, receiver.stream
         self.upright = Upright(self.stream.source)
-        self.index, self.time, self.arrived = (0, 0.0, 0.0)  # the next frame's index; the last one's time and arrival
+        self.index, self.time, self.arrived = 0, 0.0, 0.0  # the next frame's index; the last one's time and arrival
         self._slot: Frame | None = None
         self._end: BaseException | bool = False
         self._changed = threading.Condition()
@@ -74,7 +74,7 @@ class _Newest:
                 if time < self.span.start and not self.index:
                     continue
                 # Joining between keyframes always costs some packets, so they are not damage.
-                offset, damaged = ((self.time + now - self.arrived if self.index else 0.0) - time, decoder.damaged)
+                offset, damaged = (self.time + now - self.arrived if self.index else 0.0) - time, decoder.damaged
                 decoder.start_sound(-offset)
                 if self.index:
                     stream.gaps.append(Gap(self.time, round(time + offset, 6)))
@@ -104,7 +104,7 @@ class _Newest:
             log.warning("%s: lost; reconnecting", self.stream.source)
         while not self.stream.stopping.wait(pause):
             self.receiver.close()
-            self.receiver, pause = (Receiver(lost.endpoint, self.stream, lost.timeout), min(2 * pause, LONGEST_RETRY))
+            self.receiver, pause = Receiver(lost.endpoint, self.stream, lost.timeout), min(2 * pause, LONGEST_RETRY)
             try:
                 if self.receiver.opened():
                     return True

@@ -33,7 +33,7 @@ class LogFile(Source):
         stream.size = width, height = log.header["width"], log.header["height"]
         check_size(stream.source, width, height)
         stream.rate = Fraction(log.header.get("rate") or DEFAULT_RATE).limit_denominator(1001)
-        stream.start, stream.settings = (log.header.get("start", 0.0), log.header.get("settings", {}) | stream.settings)
+        stream.start, stream.settings = log.header.get("start", 0.0), log.header.get("settings", {}) | stream.settings
         picture, logged = Picture(np.full((height, width), BACKDROP, np.uint8)), None
         for logged in log:
             if stream.stopping.is_set():

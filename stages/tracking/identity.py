@@ -14,9 +14,9 @@ CONFIRM_SECONDS, CONFIRM_FRAMES = 0.12, 3
 TRAVEL, TRAVEL_SHARE = 4.0, 0.1  # pixels, plus a share of its size, that an object must go to have travelled
 TRAVELLED_RATIO, TRAVELLED_SUPPORT = 1.2, 1.2  # the least ratio, and mean evidence in nats, of one that has
 PLAIN_RATIO, PLAIN_SUPPORT, PLAIN_AREA = 2.0, 1.5, 100  # of one that has not
-BUSY_SECONDS, BUSY_SUPPORT, BUSY_AREA = (0.4, 2.5, 300)  # of one still joined to its ghost, which keeps changing
+BUSY_SECONDS, BUSY_SUPPORT, BUSY_AREA = 0.4, 2.5, 300  # of one still joined to its ghost, which keeps changing
 GHOST_RATIO, GHOST_SECONDS, GHOST_SPEED = 0.85, 0.3, 5.0  # the speed is in pixels a second
-SCRAP_SECONDS, SCRAP_TRAVEL = (2.0, 16.0)  # a small thing that appears in mid-picture must get this far, this soon
+SCRAP_SECONDS, SCRAP_TRAVEL = 2.0, 16.0  # a small thing that appears in mid-picture must get this far, this soon
 DOUBTFUL_RATIO, DOUBTFUL_SECONDS = 1.4, 1.0
 
 # Costs of taking one track for another, on the scale of a Hellinger distance.

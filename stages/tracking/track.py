@@ -117,7 +117,7 @@ class Track:
 
     def move(self, dx: int, dy: int) -> None:
         left, top, right, bottom = self.box
-        self.left, self.top, self.box = (self.left + dx, self.top + dy, (left + dx, top + dy, right + dx, bottom + dy))
+        self.left, self.top, self.box = self.left + dx, self.top + dy, (left + dx, top + dy, right + dx, bottom + dy)
 
     def predict(self, scene: Scene, packed: Ints) -> None:
         """Move the shape to where it fits best, near where its velocity or the flow would put it."""

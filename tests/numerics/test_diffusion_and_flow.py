@@ -39,7 +39,7 @@ def test_the_diffusivity_takes_the_norm_and_not_its_square():
 
 def test_an_edge_in_one_channel_protects_the_others():
     step = np.tile(np.repeat(np.float32([0, 1]), 16), (8, 1))
-    alone, coupled = (diffuse(step[None], 20, power=1.6)[0], diffuse(np.array([step, 200 * step]), 20, power=1.6)[0])
+    alone, coupled = diffuse(step[None], 20, power=1.6)[0], diffuse(np.array([step, 200 * step]), 20, power=1.6)[0]
     assert coupled[4, 16] - coupled[4, 15] > 0.95 > 0.7 > alone[4, 16] - alone[4, 15]
 
 
