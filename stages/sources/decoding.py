@@ -1,5 +1,6 @@
 """From a container's packets to timed frames, counting damage on the way."""
 
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -17,6 +18,8 @@ from isoline.stages.sources.upright import MAX_PIXELS, Timed, check_size
 RESTART = 0.5
 # Audio packets kept while no picture has come yet to set the clock by: about ten seconds.
 EARLY_SOUNDS = 500
+# Pixels. On two cores, which the stages' threads fill, threads for so small a picture cost more than they save.
+SMALL = 1024 * 576
 
 
 def open_container(target: Any, options: dict[str, str] | None = None, **more: Any) -> InputContainer:
@@ -67,6 +70,8 @@ class Decoder:
         self.video.codec_context.options["max_pixels"] = str(MAX_PIXELS)
         # Threads that take a frame each are the fastest, but hold back as many frames as there are threads.
         self.video.thread_type = "SLICE" if stream.live else "AUTO"
+        if self.video.width * self.video.height <= SMALL and (os.cpu_count() or 1) <= 2 and not stream.sampling:
+            self.video.thread_count = 1
         audio = container.streams.best("audio") if stream.listeners else None
         self.audio = audio if isinstance(audio, av.AudioStream) and audio.codec_context else None
         self.pixel_aspect = Fraction(self.video.sample_aspect_ratio or 1)
