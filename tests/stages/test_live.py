@@ -1,5 +1,6 @@
 """Real servers on loopback, killed, frozen and restarted."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -31,6 +32,12 @@ def mjpeg(port, *more):
     ) as server:
         wait_for(lambda: listens(port))
         yield server
+
+
+def freeze(server):
+    """Stop it, and wait until it has stopped: the signal alone leaves it time to answer."""
+    server.send_signal(signal.SIGSTOP)
+    os.waitpid(server.pid, os.WUNTRACED)
 
 
 def publish(port, path, done):
@@ -98,11 +105,11 @@ def test_a_camera_that_is_killed_and_then_frozen_is_followed_throughout(camera, 
             frames_after(0)
         with start() as server:
             frames_after(1)
-            server.send_signal(signal.SIGSTOP)
+            freeze(server)
             time.sleep(7)
             server.send_signal(signal.SIGCONT)
             frames_after(2)
-            server.send_signal(signal.SIGSTOP)
+            freeze(server)
             time.sleep(0.5)
             run.send_signal(signal.SIGTERM)
             messages = run.communicate(timeout=2)[1]
@@ -162,7 +169,7 @@ def test_opening_times_out_and_a_missing_server_is_named(camera):
     with pytest.raises(InputError, match="Connection refused"):
         read(url.format("")).run()
     with start() as server:
-        server.send_signal(signal.SIGSTOP)
+        freeze(server)
         with pytest.raises(InputError, match="timed out"):
             read(url.format(""), timeout=0.5).run()
 
