@@ -10,12 +10,12 @@ from isoline.numerics.compiled import HALF, ONE, ZERO, Bytes, Floats, clamp, f32
 
 # Video's black is 16. Ratios are taken from a little below it, so that they stay tame in the dark.
 BLACK, WHITE, GREY = f32(6), f32(240), f32(128)
+SHINING = f32(170)  # grey levels, above which a pixel may be a light of its own: sky, a window, a lamp
 
 # Usual deviations, in grey levels, that no pixel is trusted to beat. A codec freezes what is still, so the harder
 # it compresses, the calmer the background seems, until something passes and it is coded afresh.
 LEAST_LUMA, LEAST_CHROMA, LEAST_TEXTURE = f32(2.0), f32(3.0), f32(2.0)
 LUMA_MARGIN, CHROMA_MARGIN, TEXTURE_MARGIN = f32(1.0), f32(0.5), f32(2.0)  # grey levels added to them
-SHINING = f32(170)  # grey levels, above which a pixel may be a light of its own: sky, a window, a lamp
 SLOPE_SHARE = f32(0.1)  # of the reference's slope is added to them, since edges tremble
 GAIN_SHARE = f32(0.1)  # of a lighting correction is added too, since it is never exact
 TEXTURE_WEIGHT = f32(1.5)  # it counts for its two directions, which are not quite independent

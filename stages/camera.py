@@ -28,10 +28,10 @@ Mount = Literal["auto", "fixed", "moving"]
 
 KEY_SECONDS = 4.0  # between key pictures, so that landmarks follow slow changes of the scene
 SHAKE_LIMIT = 0.1  # of the picture's width: a view further off than this has panned
-BEYOND_FRAMES = 3  # for which it must stay there, since a jolt comes straight back
+ON_ITS_WAY = 0.35  # of that limit: a camera last seen this far off, and then lost, has gone on
+BEYOND_FRAMES = 3  # for which a view must stay past that limit, since a jolt comes straight back
 # Shake is undone against a background. A view that strays this far before one is learnt is taken to be moving.
 BLIND_SECONDS, BLIND_LIMIT = 1.0, 0.005
-ON_ITS_WAY = 0.35  # of that limit: a camera last seen this far off, and then lost, has gone on
 LOST_SECONDS, LOST_FRAMES = 0.25, 3  # without a fit to the key picture, after which the camera has moved on
 CALM, RESTLESS, UNRELATED = 0.02, 0.3, 0.7  # `unrest` of: a camera at rest; at most a still one; two scenes
 UNCOVERED = 8  # percent of a still view that even a lorry leaves calm

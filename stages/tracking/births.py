@@ -18,14 +18,8 @@ def _host(tracks: list[Track], scene: Scene, box: Box, area: int, touched: Ints)
     """The track that a patch is more of. `touched` are the labels of the tracks' pixels beside it."""
     votes = np.bincount(touched, minlength=2)[1:]
     if not votes.any():
-        return next(
-            (
-                t
-                for t in tracks
-                if t.visible and area < APART_SHARE * t.size and stacked(t.box, box) and not t.outgrown_by(box, scene)
-            ),
-            None,
-        )
+        near = (t for t in tracks if t.visible and area < APART_SHARE * t.size and stacked(t.box, box))
+        return next((t for t in near if not t.outgrown_by(box, scene)), None)
     host = tracks[int(votes.argmax())]
     grown = scene.time - host.life.born > YOUNG_SECONDS and scene.holds(host.box)
     return None if grown and area > TOUCHING_SHARE * host.usual else host
@@ -33,9 +27,9 @@ def _host(tracks: list[Track], scene: Scene, box: Box, area: int, touched: Ints)
 
 def explain(tracks: list[Track], scene: Scene, seeds: Bytes, owners: Ints, smallest: int) -> None:
     """Give each patch of `seeds` that is out of every track's reach to a neighbour, or to a new track."""
-    if np.count_nonzero(free := seeds > owners) < smallest:
+    if np.count_nonzero(free := seeds & (owners == 0)) < smallest:
         return
-    labels, stats = pieces(free.view(np.uint8), smallest)
+    labels, stats = pieces(free, smallest)
     for number, box, area in largest_first(stats):
         if min(sides(box)) <= SLIVER and not scene.holds(box):
             continue

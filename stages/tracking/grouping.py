@@ -103,7 +103,7 @@ def _patience(host: Track, piece: Track, scene: Scene) -> float:
     if piece.life.hinted:
         return math.inf
     proven = piece.life.id and piece.life.alone >= ALONE_SECONDS
-    too_far = host.outgrown_by(piece.box, scene)  # more likely the first sight of a neighbour than a piece
+    too_far = not proven and host.outgrown_by(piece.box, scene)  # more likely a neighbour's first sight than a piece
     if not proven and piece.usual < FRAGMENT_SHARE * host.usual:
         return MISFIT_SECONDS if too_far else FRAGMENT_SECONDS
     in_step = abs(host.velocity - piece.velocity) < JOIN_SPEED * abs(host.velocity) + JOIN_SLACK * math.sqrt(host.size)
