@@ -11,11 +11,29 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from isoline.settings import Settings
 from isoline.terminal import say
 
+
+class _PlainHelp:
+    def get_help_option(self, ctx: Any) -> Any:
+        option = super().get_help_option(ctx)  # type: ignore[misc]
+        option.metavar = ""  # typer would show <bool>, as if it took a value
+        return option
+
+
+class _Group(_PlainHelp, TyperGroup):
+    pass
+
+
+class _Command(_PlainHelp, TyperCommand):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     help="Find moving objects in video, and follow each as an exact outline with a stable id.",
     add_completion=False,
     no_args_is_help=True,
@@ -26,7 +44,7 @@ app = typer.Typer(
 Config = Annotated[
     Path | None, typer.Option(help="A TOML file of options. Flags override it.", metavar="FILE", show_default=False)
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.", metavar="")]
 NOT_IN_BATCH = (
     "output",
     "masks",
@@ -37,6 +55,7 @@ NOT_IN_BATCH = (
     "size",
     "timeout",
     "live",
+    "insecure",
     "replay",
 )
 
@@ -74,11 +93,13 @@ def _version(asked: bool) -> None:
 
 
 @app.callback()
-def _main(_: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False) -> None:
+def _main(
+    _: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.", metavar="")] = False,
+) -> None:
     pass
 
 
-@app.command()
+@app.command(cls=_Command)
 @with_settings()
 def track(
     source: Annotated[
@@ -98,7 +119,7 @@ def track(
     raise typer.Exit(running.track(source, Settings(**options)))
 
 
-@app.command()
+@app.command(cls=_Command)
 @with_settings(*NOT_IN_BATCH)
 def batch(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Videos, folders of them, or globs.")],
@@ -132,7 +153,7 @@ def batch(
     raise typer.Exit(run_batch(inputs, settings, **{name: options.get(name) for name in own}))
 
 
-@app.command()
+@app.command(cls=_Command)
 def segment(
     image: Annotated[Path, typer.Argument(metavar="IMAGE", show_default=False)],
     regions: Annotated[int, typer.Option(help="2 or 4.")] = 2,
@@ -156,14 +177,14 @@ def segment(
     """Split a still image into regions of colour and texture."""
     from isoline import still_commands
     from isoline.jobs import names
-    from isoline.pipeline.objects import parse_points
+    from isoline.pipeline.shapes import parse_points
 
     sides = None if box is None else [side for pair in parse_points(box, "box") for side in pair]
     options = {"regions": regions, "box": sides, "features": names(features), "colour": colour, "scales": scales}
     still_commands.segment(image, labels, output, mask, overwrite, **options)
 
 
-@app.command()
+@app.command(cls=_Command)
 def flow(
     first: Annotated[Path, typer.Argument(metavar="A", show_default=False)],
     second: Annotated[Path, typer.Argument(metavar="B", show_default=False)],
@@ -185,7 +206,7 @@ def flow(
     still_commands.flow(first, second, output, overwrite)
 
 
-@app.command()
+@app.command(cls=_Command)
 def cameras() -> None:
     """List this computer's cameras."""
     from isoline.stages.sources import cameras as found
@@ -196,7 +217,7 @@ def cameras() -> None:
         say("No camera found.")
 
 
-@app.command()
+@app.command(cls=_Command)
 def demo(
     out_dir: Annotated[Path, typer.Option(help="Where its files go.", metavar="DIR")] = Path("isoline-demo"),
     overwrite: Overwrite = False,
@@ -221,7 +242,7 @@ def tune_process() -> None:
 def main() -> None:
     tune_process()
     try:
-        app(prog_name="isoline")
+        app(prog_name="isoline", windows_expand_args=False)  # or a quoted glob would become many inputs
     except Exception as error:
         from isoline.pipeline.errors import IsolineError, StageError
 

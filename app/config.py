@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from isoline.pipeline.errors import InputError
-from isoline.pipeline.objects import is_polygon
+from isoline.pipeline.shapes import is_polygon
 from isoline.settings import Settings
 
 LARGEST = 1 << 20  # bytes

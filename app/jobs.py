@@ -2,7 +2,9 @@
 
 import logging
 import re
+import site
 import sys
+import sysconfig
 from functools import cache
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -15,7 +17,7 @@ from isoline.config import nearest
 from isoline.pipeline import Chain, InputError, OutputError, Pipeline, Sink
 from isoline.pipeline.compose import as_chain
 from isoline.pipeline.errors import require
-from isoline.pipeline.objects import parse_points
+from isoline.pipeline.shapes import line, parse_points, polygon
 from isoline.settings import Settings
 from isoline.sinks.files import FileSink
 from isoline.sinks.overlay import check_style
@@ -29,6 +31,7 @@ TABLES: dict[str, type[FileSink]] = {
     ".txt": sinks.MotWriter,
     ".html": sinks.Summary,
 }
+STAGES = "stage_before", "stage", "stage_after"
 TRACKING = (
     "method",
     "causal",
@@ -73,13 +76,30 @@ def user_stage(text: str) -> Chain:
         module = _module(where)
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{where}: {type(error).__name__}: {error}") from error
     if not hasattr(module, name):
         raise InputError(
             f"{where} has no {name!r}; did you mean {nearest(name, [*dir(module), *getattr(module, '__all__', ())])!r}?"
         )
     return as_chain(getattr(module, name))
+
+
+def stage_files(text: str) -> list[Path]:
+    """The user's code behind a stage that has been loaded: its module, and those imported from beside or below it."""
+    where = text.rpartition(":")[0]
+    top = _module(where) if where.endswith(".py") else sys.modules[where.partition(".")[0]]
+    homes = [Path(home) for home in getattr(top, "__path__", None) or [Path(top.__file__ or "").parent]]
+    own = {Path(_module(where).__file__ or "")}
+    # Installed libraries come and go from the modules with what else has run, and may be kept below a project.
+    installed = [*map(Path, site.getsitepackages()), Path(sysconfig.get_path("stdlib"))]
+    foreign = [folder for folder in installed if not any(folder in home.parents for home in homes)]
+    for name, module in list(sys.modules.items()):
+        path = Path(vars(module).get("__file__") or "") if isinstance(module, ModuleType) else Path()
+        if name.partition(".")[0] not in ("isoline", "__main__", "__mp_main__"):
+            inside = any(map(path.is_relative_to, homes)) and not any(map(path.is_relative_to, foreign))
+            own |= {path} if inside else set()
+    return sorted(path for path in own if path.is_file())
 
 
 def _tracking(settings: Settings) -> dict[str, Any]:
@@ -96,14 +116,14 @@ def _counting(settings: Settings) -> Chain:
             name, _, rest = text.rpartition("=")
             name = name.strip() or f"{kind} {number}"
             corners = parse_points(rest, f"{kind} {name!r}")
-            require(kind == "zone" or len(corners) == 2, f"line {name!r} needs two points")
+            (polygon if kind == "zone" else line)(corners, f"{kind} {name!r}")
             chain |= stages.count_zone(name, corners) if kind == "zone" else stages.count_line(name, *corners)
     return chain
 
 
 def check_settings(settings: Settings) -> None:
     """Refuse what can be refused without the input, and without loading the compiler."""
-    for text in (*(settings.stage_before or ()), *(settings.stage or ())):
+    for text in (text for texts in settings.given(*STAGES).values() for text in texts):
         user_stage(text)
     check_options(_tracking(settings))
     stages.read([], **settings.given("start", "end"))
@@ -111,8 +131,8 @@ def check_settings(settings: Settings) -> None:
 
 
 def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
-    reading = settings.given("start", "end", "fps", "size", "timeout", "live")
-    before, after = ([user_stage(text) for text in texts or ()] for texts in (settings.stage_before, settings.stage))
+    reading = settings.given("start", "end", "fps", "size", "timeout", "live", "insecure")
+    before, after, last = ([user_stage(text) for text in getattr(settings, name) or ()] for name in STAGES)
     if settings.replay or str(source).lower().endswith(".jsonl"):
         require(not reading, f"a replay follows its log, so it takes no {next(iter(reading), '')}")
         pipeline = stages.replay(settings.replay, source) if settings.replay else stages.replay(source)
@@ -125,7 +145,7 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
             require(sides is not None, f"size is like 1280x720, not {settings.size!r}")
             reading["size"] = sides and (int(sides[1]), int(sides[2]))
         pipeline, tracking = stages.read(source, **reading), stages.track_objects(**_tracking(settings))
-    for chain in (*before, tracking, *after, _counting(settings)):
+    for chain in (*before, tracking, *after, _counting(settings), *last):
         pipeline |= chain
     return pipeline
 

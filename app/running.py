@@ -112,6 +112,8 @@ def track(source: str, settings: Settings) -> int:
         if tally.frames > 1:  # too late to be a refusal, which promises that nothing was written
             raise StageError("the input", tally.frames, str(error)) from None
         raise
+    except SystemExit as error:  # whose status, even 0, would pass for ours
+        raise StageError("a stage", tally.frames, f"it called sys.exit({error.code!r})") from None
     if not tally.frames:
         raise StageError("the run", None, "its stages dropped every frame, so nothing was written")
     if not settings.quiet:

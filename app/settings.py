@@ -11,6 +11,10 @@ def _flag(panel: str, text: str, *names: str, default: str | bool = False, metav
     return typer.Option(*names, help=text, rich_help_panel=panel, show_default=default, metavar=metavar)
 
 
+def _switch(panel: str, text: str, default: str | bool = False) -> Any:
+    return _flag(panel, text, default=default, metavar="")
+
+
 OUT, TRACK, PAPERS, IN, COUNT = "Outputs", "Tracking", "The papers' methods", "Input", "Counting and your own stages"
 
 
@@ -29,9 +33,9 @@ class Settings:
         ),
     ] = None
     masks: Annotated[Path | None, _flag(OUT, "Write a 16-bit label image for each frame here.", metavar="DIR")] = None
-    overwrite: Annotated[bool | None, _flag(OUT, "Replace outputs that exist.")] = None
+    overwrite: Annotated[bool | None, _switch(OUT, "Replace outputs that exist.")] = None
     segment_time: Annotated[str | None, _flag(OUT, "Start new files this often.", metavar="TIME")] = None
-    preview: Annotated[bool | None, _flag(OUT, "Show the run on a page in the browser.")] = None
+    preview: Annotated[bool | None, _switch(OUT, "Show the run on a page in the browser.")] = None
     preview_port: Annotated[int | None, _flag(OUT, "The page's port.", default="any free one")] = None
     style: Annotated[
         str | None,
@@ -40,12 +44,13 @@ class Settings:
         ),
     ] = None
     codec: Annotated[
-        Literal["h264", "hevc", "vp9"] | None, _flag(OUT, "The video's codec.", default="h264; vp9 in .webm")
+        Literal["h264", "hevc", "vp9", "av1"] | None,
+        _flag(OUT, "The video's codec.", default="h264, or vp9 in .webm; for 10 bits, hevc or av1"),
     ] = None
     quality: Annotated[int | None, _flag(OUT, "The encoder's CRF. Lower is better.", default="23 for h264")] = None
-    audio: Annotated[bool | None, _flag(OUT, "Keep the audio.", default="audio")] = None
-    profile: Annotated[bool | None, _flag(OUT, "Show the graph, and each stage's time.")] = None
-    quiet: Annotated[bool | None, _flag(OUT, "Show no progress and no summary.")] = None
+    audio: Annotated[bool | None, _switch(OUT, "Keep the audio.", default="audio")] = None
+    profile: Annotated[bool | None, _switch(OUT, "Show the graph, and each stage's time.")] = None
+    quiet: Annotated[bool | None, _switch(OUT, "Show no progress and no summary.")] = None
 
     sensitivity: Annotated[
         float | None, _flag(TRACK, "From 0.25 to 4. Higher finds fainter objects, and more false ones.", default="1")
@@ -72,7 +77,7 @@ class Settings:
     camera: Annotated[
         Literal["auto", "fixed", "moving"] | None, _flag(TRACK, "Whether the camera moves.", default="auto")
     ] = None
-    causal: Annotated[bool | None, _flag(TRACK, "Use only past frames, as on live input.")] = None
+    causal: Annotated[bool | None, _switch(TRACK, "Use only past frames, as on live input.")] = None
 
     method: Annotated[
         Literal["fused", "geodesic", "regions"] | None,
@@ -98,7 +103,8 @@ class Settings:
     start: Annotated[str | None, _flag(IN, "Begin here: seconds or h:mm:ss.", metavar="TIME")] = None
     end: Annotated[str | None, _flag(IN, "Stop here.", metavar="TIME")] = None
     fps: Annotated[
-        float | None, _flag(IN, "The rate of images, or the rate to ask a camera for.", default="25 for images")
+        float | None,
+        _flag(IN, "The rate of images or a raw stream, or the rate to ask a camera for.", default="25 for images"),
     ] = None
     size: Annotated[str | None, _flag(IN, "The size to ask a camera for.", metavar="WxH")] = None
     timeout: Annotated[
@@ -106,8 +112,9 @@ class Settings:
     ] = None
     live: Annotated[
         bool | None,
-        _flag(IN, "Whether a URL or pipe may drop frames to keep up.", default="unless it outruns real time"),
+        _switch(IN, "Whether a URL or pipe may drop frames to keep up.", default="unless it outruns real time"),
     ] = None
+    insecure: Annotated[bool | None, _switch(IN, "Accept any server's certificate, as a camera's own.")] = None
     replay: Annotated[
         Path | None, _flag(IN, "Take the objects from this contour log instead of tracking.", metavar="LOG")
     ] = None
@@ -125,6 +132,9 @@ class Settings:
     ] = None
     stage_before: Annotated[
         list[str] | None, _flag(COUNT, "Run a stage before tracking. Repeatable.", metavar="FILE.py:NAME")
+    ] = None
+    stage_after: Annotated[
+        list[str] | None, _flag(COUNT, "Run a stage after counting. Repeatable.", metavar="FILE.py:NAME")
     ] = None
 
     def given(self, *names: str) -> dict[str, Any]:

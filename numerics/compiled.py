@@ -1,10 +1,8 @@
 """How every kernel is compiled."""
 
 import logging
-import sys
 from collections.abc import Callable
 from functools import cache
-from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,14 +14,6 @@ Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int32]
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# On starting, numba would load scipy.linalg, for a tenth of a second, only to choose how np.correlate sums.
-if (_BLAS := "scipy.linalg.cython_blas") not in sys.modules:
-    sys.modules[_BLAS] = cast(Any, None)
-    try:
-        import_module("numba.np.arraymath")
-    finally:
-        del sys.modules[_BLAS]
 
 # A bare literal is a float64 to numba, and would halve the width of every vector that it touches.
 f32 = np.float32

@@ -16,7 +16,7 @@ from isoline.pipeline.sink import FunctionSink, Sink, sink_link
 from isoline.pipeline.stream import Stream
 from isoline.pipeline.threads import prefetch
 
-NEW_THREAD = Link("(wait for thread)", prefetch, provides=(), role="thread")
+NEW_THREAD = Link("(wait for thread)", prefetch, provides=(), role="thread", trusted=True)
 SOURCE_THREAD = replace(NEW_THREAD, run=partial(prefetch))
 # For speed alone, so not worth a frame of lag on a live source.
 THREAD_FOR_FILES = replace(NEW_THREAD, run=partial(prefetch, if_live=False))
@@ -59,6 +59,7 @@ class Chain:
     def __call__(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         check_order(self.links, unknown=True)
         first = frames if isinstance(frames, Frames) else Frames("input", lambda: frames)
+        first.suspects = first.suspects if first is frames else ("that feeds this chain",)
         last = reduce(Frames.then, self.links, first)
         try:
             yield from last

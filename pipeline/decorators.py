@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial, update_wrapper
 from inspect import signature
 from typing import Any, Concatenate, Generic, Literal, ParamSpec, overload
@@ -9,7 +10,7 @@ from typing import Any, Concatenate, Generic, Literal, ParamSpec, overload
 from isoline.pipeline.compose import Chain, StageLike
 from isoline.pipeline.errors import ChainError
 from isoline.pipeline.frame import PROVIDERS, Frame
-from isoline.pipeline.links import Frames, Link
+from isoline.pipeline.links import Check, Frames, Link
 from isoline.pipeline.stream import Stream
 
 P = ParamSpec("P")
@@ -33,9 +34,11 @@ class StageFactory(Generic[P]):
         role: Role = "stage",
         prepare: Prepare = None,
         lifted: bool = False,
+        check: Check | None = None,
     ) -> None:
         update_wrapper(self, function)
         self._function, self._role, self._prepare, self._lifted = function, role, prepare, lifted
+        self._check = check
         self._needs, self._provides = tuple(needs), None if provides is None else tuple(provides)
         for kind in self._provides or ():
             PROVIDERS.setdefault(kind, self.__name__)
@@ -46,7 +49,8 @@ class StageFactory(Generic[P]):
         except TypeError as error:
             raise ChainError(f"{self.__name__}: {error}") from None
         run = partial(_run, self, args, options)
-        return Chain((Link(self.__name__, run, self._needs, self._provides, self._role, self._prepare),))
+        link = Link(self.__name__, run, self._needs, self._provides, self._role, self._prepare)
+        return Chain((replace(link, check=self._check, trusted=self.__module__.startswith("isoline.")),))
 
     def with_defaults(self) -> Chain:
         return self()  # type: ignore[call-arg]
@@ -61,7 +65,15 @@ class StageFactory(Generic[P]):
         # The decorator took the function's name, under which pickle would look for the function.
         if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
             return self.__qualname__
-        return StageFactory, (self._function, self._needs, self._provides, self._role, self._prepare, self._lifted)
+        return StageFactory, (
+            self._function,
+            self._needs,
+            self._provides,
+            self._role,
+            self._prepare,
+            self._lifted,
+            self._check,
+        )
 
 
 def _run(factory: StageFactory[Any], args: Any, options: Any, frames: Frames) -> Iterator[Frame]:
@@ -76,7 +88,12 @@ def _run(factory: StageFactory[Any], args: Any, options: Any, frames: Frames) ->
 def stage(function: Generator[P], /) -> StageFactory[P]: ...
 @overload
 def stage(
-    *, needs: Iterable[type] = (), provides: Iterable[type] | None = None, role: Role = "stage", prepare: Prepare = None
+    *,
+    needs: Iterable[type] = (),
+    provides: Iterable[type] | None = None,
+    role: Role = "stage",
+    prepare: Prepare = None,
+    check: Check | None = None,
 ) -> Callable[[Generator[P]], StageFactory[P]]: ...
 def stage(
     function: Any = None,
@@ -86,12 +103,14 @@ def stage(
     provides: Iterable[type] | None = None,
     role: Role = "stage",
     prepare: Prepare = None,
+    check: Check | None = None,
 ) -> Any:
     """Let a generator function over frames take options, and say what data it needs and provides.
 
-    `role` marks the two ends of a feedback loop. `prepare` is called before the source opens.
+    `role` marks the two ends of a feedback loop. `prepare` is called before the source opens. `check` sees each
+    frame that has come through a user's stage, with the one before, and says what is wrong with it.
     """
-    make = partial(StageFactory, needs=needs, provides=provides, role=role, prepare=prepare)
+    make = partial(StageFactory, needs=needs, provides=provides, role=role, prepare=prepare, check=check)
     return make if function is None else make(function)
 
 

@@ -7,8 +7,9 @@ from functools import partial, reduce
 
 from isoline.pipeline.compose import Chain, StageLike, as_chain
 from isoline.pipeline.errors import ChainError
+from isoline.pipeline.events import Counts
 from isoline.pipeline.frame import Frame
-from isoline.pipeline.links import Frames, Link
+from isoline.pipeline.links import Frames, Link, in_order
 from isoline.pipeline.stream import Stream
 
 Join = Callable[[Frame, Sequence[Frame | None]], Frame | None]
@@ -16,14 +17,16 @@ PATIENCE = 64  # frames: more than a tracker holds back
 
 
 def merge(frame: Frame, results: Sequence[Frame | None]) -> Frame:
-    """The usual join: the picture as it was, with the data and objects that the branches added."""
+    """The usual join: the frame as it was, with the data and the new objects that the branches added."""
     kept = [result for result in results if result is not None]
     added = [value for result in kept for kind, value in result.data.items() if frame.data.get(kind) is not value]
-    changed = [result.objects for result in kept if result.objects is not frame.objects]
-    objects = list(dict.fromkeys(found for group in changed for found in group))
-    if len({found.id for found in objects}) < len(objects):
+    if counted := [value for value in added if isinstance(value, Counts)]:
+        added.append((frame.get(Counts) or Counts()).joined(counted))
+    known = {found.id for found in frame.objects}
+    new = list(dict.fromkeys(found for result in kept for found in result.objects if found.id not in known))
+    if len({found.id for found in new}) < len(new):
         raise ChainError("two branches made different objects with one id: choose between them with join=")
-    return frame.add(*added).replace(objects=objects if changed else None)
+    return frame.add(*added).replace(objects=[*frame.objects, *new] if new else None)
 
 
 class _Abandoned(BaseException):
@@ -90,7 +93,8 @@ class _Branch:
 
     def take(self, index: int) -> Frame | None:
         if self.results and self.results[0].index < index:
-            raise ChainError(f"a branch held frame {self.results[0].index} back too long or repeated it: see patience=")
+            what = f"repeated frame {self.results[0].index}, put it out of order or held it back too long"
+            raise ChainError(f"the branch that ends in {self.frames.name} {what}: see patience=")
         return self.results.popleft() if self.results and self.results[0].index == index else None
 
     def close(self) -> None:
@@ -144,4 +148,5 @@ def branch(*branches: StageLike, join: Join = merge, patience: int = PATIENCE) -
     declared = join is merge and all(link.provides is not None for link in links)
     provides = tuple(dict.fromkeys(kind for link in links for kind in link.provides or ())) if declared else None
     run, prepare = partial(_run, chains, join, patience), partial(_prepare, chains)
-    return Chain((Link("branch", run, (), provides, "stage", prepare, tuple(chain.links for chain in chains)),))
+    trusted, below = join is merge and all(link.trusted for link in links), tuple(chain.links for chain in chains)
+    return Chain((Link("branch", run, (), provides, "stage", prepare, below, check=in_order, trusted=trusted),))

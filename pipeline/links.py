@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 from time import perf_counter
 from typing import Any, Literal
 
@@ -10,6 +11,16 @@ from isoline.pipeline.frame import Frame, missing
 from isoline.pipeline.stream import Stream
 
 _HOW = "a stage loops over its frames and yields them; put @per_frame on a function of one frame"
+
+# Given a frame and the one before, says what a stage needs and does not get, or None.
+Check = Callable[[Frame, Frame | None], str | None]
+
+
+def in_order(frame: Frame, before: Frame | None) -> str | None:
+    """For a stage that remembers earlier frames."""
+    if before is None or before.time < frame.time < inf:
+        return None
+    return f"frames in order, each once, not frame {frame.index} after frame {before.index}"
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,8 @@ class Link:
     prepare: Callable[[Stream], None] | None = None  # called before the source opens
     branches: tuple[tuple["Link", ...], ...] = ()
     sinks: tuple[Any, ...] = ()
+    check: Check | None = None  # of its input, made only where a link that is not trusted has had a hand in it
+    trusted: bool = False
 
 
 def check_order(links: Sequence[Link], provided: Iterable[type] = (), unknown: bool = False) -> None:
@@ -66,6 +79,10 @@ class Frames(Iterator[Frame]):
         self._frames: Iterator[Frame] | None = None
         self._ended = self._enough = False
         self._origin = upstream or fed_by
+        self.suspects: tuple[str, ...] = fed_by.suspects if fed_by else ()  # links up to here that are not trusted
+        self._guarded: Link | None = None  # the next link, if it checks these frames
+        self._passed: tuple[Check | None, ...] = ()  # checks made since the last of those links
+        self._last: Frame | None = None
 
     def then(self, link: Link) -> "Frames":
         """These frames after one more link."""
@@ -74,7 +91,11 @@ class Frames(Iterator[Frame]):
             samples = self.look_ahead()
             return samples.then(link) if samples and link.role not in ("thread", "sinks") else samples
 
-        return Frames(link.name, lambda: link.run(self), self, sample)
+        result = Frames(link.name, lambda: link.run(self), self, sample)
+        result.suspects = self.suspects if link.trusted else (*self.suspects, link.name)
+        result._passed = (*self._passed, link.check) if link.trusted else ()
+        self._guarded = link if link.check and self.suspects and link.check not in self._passed else None
+        return result
 
     def look_ahead(self) -> "Frames | None":
         """A second, short pass over samples of the source through the same stages, if it can be read twice."""
@@ -111,6 +132,10 @@ class Frames(Iterator[Frame]):
         finally:
             self.seconds += perf_counter() - began
         self.index = frame.index
+        if (link := self._guarded) and link.check:
+            if fault := link.check(frame, self._last):
+                raise ChainError(f"{link.name} needs {fault}: see the stage {' or '.join(reversed(self.suspects))}")
+            self._last = frame
         return frame
 
     def _failing_index(self) -> int | None:

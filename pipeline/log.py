@@ -1,7 +1,9 @@
 """The contour log's lines, and its reader."""
 
+import math
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +13,7 @@ from isoline.pipeline.errors import InputError
 from isoline.pipeline.events import Counts, Event
 from isoline.pipeline.frame import Frame
 from isoline.pipeline.objects import TrackedObject
-from isoline.pipeline.stream import Gap, Stream
+from isoline.pipeline.stream import DEFAULT_RATE, Gap, Stream
 
 FORMAT = 1
 MAX_LINE = 256 << 20  # bytes; a frame with a thousand objects takes about one megabyte
@@ -30,8 +32,10 @@ def printable(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
-def header_line(stream: Stream) -> bytes:
+def header_line(first: Frame) -> bytes:
+    stream, marks = first.stream, (first.get(Counts) or Counts()).marks
     width, height = stream.size
+    causal = {"causal": True} if stream.live and "causal" in stream.settings else {}
     return _line(
         {
             "type": "header",
@@ -41,8 +45,9 @@ def header_line(stream: Stream) -> bytes:
             "height": height,
             "rate": float(stream.rate),
             "start": stream.start,
-            "settings": stream.settings,
+            "settings": stream.settings | causal,
         }
+        | ({"marks": [{"name": m.name, "kind": m.kind, "points": m.points} for m in marks]} if marks else {})
     )
 
 
@@ -70,22 +75,71 @@ class LoggedFrame(NamedTuple):
     events: tuple[Event, ...]
 
 
+class _Parts:
+    """Puts the logs of one file end to end."""
+
+    def __init__(self, step: float) -> None:
+        self.frames, self.seconds, self.ids = 0, 0.0, 0  # added to those of this part
+        self._step, self._top_id = step, 0
+        self._last: LoggedFrame | None = None
+        self._source: Any = None
+        self._follows: bool | None = None  # until a part's first frame: whether it may be the next segment
+        self._before: dict[str, Any] | None = None  # the end of the parts before
+
+    def begin(self, header: dict[str, Any], end: dict[str, Any] | None) -> None:
+        if self._last:
+            self._before = end or {"complete": False}
+            self._follows = header.get("source") == self._source
+        self._source = header.get("source")
+
+    def placed(self, logged: LoggedFrame) -> LoggedFrame:
+        if not math.isfinite(logged.time):
+            raise ValueError("the time")
+        if self._last and self._follows is not None:
+            if not (self._follows and logged.time + self.seconds > self._last.time):
+                self.frames, self.ids = self._last.frame + 1 - logged.frame, self._top_id
+                self.seconds = self._last.time + self._step - logged.time
+            self._follows = None
+        if self.frames or self.seconds or self.ids:
+            logged = LoggedFrame(
+                logged.frame + self.frames,
+                round(logged.time + self.seconds, 6),
+                tuple(replace(found, id=found.id + self.ids) for found in logged.objects),
+                tuple(event._replace(id=event.id + self.ids) for event in logged.events),
+            )
+        self._last, self._top_id = logged, max([self._top_id, *(found.id for found in logged.objects)])
+        return logged
+
+    def ended(self, end: dict[str, Any]) -> dict[str, Any]:
+        if self._before is None:
+            return end
+        frames = self._before.get("frames", 0) + end["frames"]
+        return end | {"frames": frames, "complete": bool(self._before.get("complete") and end.get("complete"))}
+
+
 class LogReader:
     """A contour log: `header` at once, frames by iteration, and then `gaps`, `end` and `complete`.
 
-    A log whose writer was killed reads up to its last whole line, and is not complete.
+    A log whose writer was killed reads up to its last whole line, and is not complete. Logs that were joined into one
+    file read as one: segments as they are, and each other run after the one before, with ids of its own.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.gaps: list[Gap] = []
         self.end: dict[str, Any] | None = None
-        self.header: dict[str, Any] = next(self._records(), (0, {}))[1]
-        numbers = [self.header.get(key) for key in ("format", "width", "height")]
-        if self.header.get("type") != "header" or not all(isinstance(n, int) and n > 0 for n in numbers):
+        self.header = self._checked(next(self._records(), (0, {}))[1])
+
+    def _checked(self, header: dict[str, Any]) -> dict[str, Any]:
+        numbers = [header.get(key) for key in ("format", "width", "height")]
+        if header.get("type") != "header" or not all(isinstance(n, int) and n > 0 for n in numbers):
             raise InputError(f"{self.path}: not a contour log, since it does not start with a header line")
-        if self.header["format"] > FORMAT:
-            raise InputError(f"{self.path}: format {self.header['format']} needs a newer isoline")
+        if header["format"] > FORMAT:
+            raise InputError(f"{self.path}: format {header['format']} needs a newer isoline")
+        plain = all(isinstance(n := header.get(key) or 0, int | float) and 0 <= n < 1e12 for key in ("rate", "start"))
+        if not plain or not isinstance(header.get("settings", {}), dict):
+            raise InputError(f"{self.path}: its header garbles the rate, the start or the settings")
+        return header
 
     @property
     def complete(self) -> bool:
@@ -93,17 +147,23 @@ class LogReader:
 
     def __iter__(self) -> Iterator[LoggedFrame]:
         self.gaps, self.end = [], None
+        parts = _Parts(1 / float(self.header.get("rate") or DEFAULT_RATE))
         for number, record in self._records():
             try:
                 if record["type"] == "frame":
                     objects = tuple(map(TrackedObject.from_record, record["objects"]))
-                    events = tuple(Event(*map(event.get, Event._fields)) for event in record.get("events", ()))
-                    yield LoggedFrame(int(record["frame"]), float(record["time"]), objects, events)
+                    events = tuple(map(Event.from_record, record.get("events", ())))
+                    yield parts.placed(LoggedFrame(int(record["frame"]), float(record["time"]), objects, events))
                 elif record["type"] == "gap":
-                    self.gaps.append(Gap(record["start"], record["end"]))
+                    self.gaps.append(Gap(record["start"] + parts.seconds, record["end"] + parts.seconds))
                 elif record["type"] == "end":
-                    self.end = record
-            except (AttributeError, KeyError, TypeError, ValueError) as error:
+                    self.end = parts.ended(record)
+                elif record["type"] == "header":
+                    if any(self._checked(record)[side] != self.header[side] for side in ("width", "height")):
+                        raise InputError(f"{self.path}: line {number} starts a second log, of another picture size")
+                    parts.begin(record, self.end)
+                    self.end = None
+            except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
                 raise InputError(f"{self.path}: line {number} lacks or garbles {error}") from None
 
     def _records(self) -> Iterator[tuple[int, dict[str, Any]]]:

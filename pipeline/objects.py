@@ -1,14 +1,11 @@
 """A tracked object as users see it, and its form in the contour log."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from isoline.pipeline.errors import InputError
 
 Points = NDArray[np.float32]
 Box = tuple[float, float, float, float]
@@ -67,41 +64,21 @@ class TrackedObject:
         def ring(points: list[list[float]]) -> Points:
             return np.array(points, np.float32).reshape(-1, 2)
 
+        def numbers(key: str, count: int) -> Any:
+            if len(values := tuple(map(float, record[key]))) != count:
+                raise ValueError(repr(key))
+            return values
+
         return cls(
             id=int(record["id"]),
-            box=tuple(record["box"]),
-            centroid=tuple(record["centroid"]),
-            area=record["area"],
-            velocity=tuple(record["velocity"]),
+            box=numbers("box", 4),
+            centroid=numbers("centroid", 2),
+            area=abs(float(record["area"])),
+            velocity=numbers("velocity", 2),
             contours=tuple(Contour(ring(c["outer"]), tuple(map(ring, c["holes"]))) for c in record["contours"]),
-            extent=tuple(record.get("extent", record["box"])),
+            extent=numbers("extent" if "extent" in record else "box", 4),
             state=record.get("state", "moving"),
         )
-
-
-def is_polygon(text: str) -> bool:
-    """Whether text is points, rather than a file's name."""
-    return re.fullmatch(r"[-+0-9.,;()\[\]\s]+", text) is not None
-
-
-def parse_points(text: str, what: str) -> list[tuple[float, float]]:
-    """From "x,y x,y ...", with or without brackets."""
-    try:
-        numbers = [float(word) for word in re.split(r"[,;()\[\]\s]+", text) if word]
-        return list(zip(numbers[::2], numbers[1::2], strict=True))
-    except ValueError:
-        raise InputError(f'{what} needs points like "10,20 200,20", not {text!r}') from None
-
-
-def polygon(points: Any, name: str = "a polygon", least: int = 3) -> Points:
-    """Check a list of (x, y)."""
-    try:
-        corners = np.array(points, np.float32)
-    except (TypeError, ValueError):
-        corners = np.empty(0, np.float32)
-    if corners.ndim != 2 or corners.shape[1] != 2 or len(corners) < least or not (abs(corners) < 1e6).all():
-        raise InputError(f"{name} needs {least} or more points, each an x and a y")
-    return corners
 
 
 def fill(image: NDArray[Any], rings: Iterable[Points], value: Any) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import av
 import cv2
@@ -15,6 +15,8 @@ Pixels = NDArray[np.uint8]
 # FFmpeg's codes for colour tags.
 _RGB, _UNSPECIFIED, _BT601, _FULL_RANGE = 0, 2, 6, 2
 _MATRICES = Colorspace.ITU709, Colorspace.FCC, Colorspace.SMPTE240M, Colorspace.BT2020  # the scaler's codes agree
+
+DEEP = "yuv420p10le"
 
 _converters = threading.local()
 
@@ -35,10 +37,10 @@ class Colour(NamedTuple):
         target.colorspace, target.color_primaries, target.color_trc = self
 
 
-def planes_of(frame: av.VideoFrame) -> list[Pixels]:
-    """Views of an 8-bit planar frame's memory."""
+def planes_of(frame: av.VideoFrame, kind: type = np.uint8) -> list[NDArray[Any]]:
+    """Views of a planar frame's memory."""
     return [
-        np.frombuffer(cast(bytes, p), np.uint8, p.height * p.line_size).reshape(p.height, -1)[:, : p.width]
+        np.frombuffer(cast(bytes, p), np.uint8, p.height * p.line_size).view(kind).reshape(p.height, -1)[:, : p.width]
         for p in frame.planes
     ]
 
@@ -133,6 +135,21 @@ class Picture:
                     frame = _convert(frame, "yuv420p", self.colour.matrix)
                 self._planes = [_read_only(plane) for plane in planes_of(frame)]
             return self._planes
+
+    def deepened(self, edited: av.VideoFrame) -> av.VideoFrame:
+        """An edited copy of `planes` in 10 bits, with the source's own low bits wherever it was left alone."""
+        with self._lock:
+            frame = self._as_frame()
+            deep = planes_of(_convert(frame, DEEP, self.colour.matrix), np.uint16)
+        result = av.VideoFrame(edited.width, edited.height, DEEP)
+        self.colour.tag(result)
+        for out, now, was, exact in zip(
+            planes_of(result, np.uint16), planes_of(edited), self.planes, deep, strict=True
+        ):
+            np.left_shift(now, 2, out, dtype=np.uint16)
+            inside = np.s_[: was.shape[0], : was.shape[1]]
+            np.copyto(out[inside], exact, where=now[inside] == was)
+        return result
 
     def scaled(self, size: tuple[int, int]) -> Pixels:
         """A new 3 x height x width array of Y, U and V."""

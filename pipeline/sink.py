@@ -6,7 +6,7 @@ from functools import partial
 
 from isoline.pipeline.errors import IsolineError, OutputError, StageError
 from isoline.pipeline.frame import Frame
-from isoline.pipeline.links import Frames, Link
+from isoline.pipeline.links import Frames, Link, in_order
 from isoline.pipeline.stream import Stream
 from isoline.pipeline.threads import Worker
 
@@ -18,6 +18,7 @@ class Sink:
     """
 
     threaded = False  # whether `write` is slow enough to deserve a thread
+    ordered = False  # whether it needs frames whose times rise
 
     @property
     def name(self) -> str:
@@ -129,4 +130,6 @@ def _prepare(sinks: tuple[Sink, ...], stream: Stream) -> None:
 def sink_link(*sinks: Sink) -> Link:
     """A link that writes each frame to the sinks and hands it on."""
     name = ", ".join(sink.name for sink in sinks)
-    return Link(name, partial(_feed, sinks), provides=(), role="sinks", prepare=partial(_prepare, sinks), sinks=sinks)
+    check = in_order if any(sink.ordered for sink in sinks) else None
+    run, prepare = partial(_feed, sinks), partial(_prepare, sinks)
+    return Link(name, run, provides=(), role="sinks", prepare=prepare, sinks=sinks, check=check, trusted=True)

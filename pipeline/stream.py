@@ -37,6 +37,7 @@ class Stream:
     inputs: list[Path] = field(default_factory=list)  # files that no sink may overwrite
     settings: dict[str, Any] = field(default_factory=dict)
     size: tuple[int, int] = (0, 0)
+    depth: int = 8  # bits in each of the source's samples
     rate: Fraction = DEFAULT_RATE  # nominal; frames carry their real times
     duration: float | None = None  # as the source declares it, so only good for progress bars
     start: float = 0.0  # seconds of the source that were trimmed off before the first frame

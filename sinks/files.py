@@ -1,6 +1,8 @@
 """Guarding the files that sinks write: nothing is lost unless a run has really started."""
 
 import os
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 from weakref import WeakKeyDictionary
@@ -34,6 +36,42 @@ def check_output(path: Path, inputs: list[Path], overwrite: bool) -> None:
         raise OutputError(f"{path}: {error.strerror}") from None
 
 
+def not_ours(path: Path) -> OutputError:
+    return OutputError(f"{path}: isoline cannot tell that it wrote this file, so never replaces it; move or delete it")
+
+
+def _in_use(path: Path) -> OutputError:
+    return OutputError(f"{path}: another run is writing it")
+
+
+def lock(descriptor: int, path: Path) -> None:
+    """Keep other runs off an open file or folder until it is closed, or the process ends."""
+    if sys.platform == "win32":
+        return  # there, a file that is open cannot be set aside
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise _in_use(path) from None
+    except OSError:
+        pass  # a file system without locks
+
+
+def _held(path: Path, mode: str) -> IO[bytes]:
+    """Open and lock a file, unless another run makes it, takes it or sets it aside first."""
+    with ExitStack() as stack:
+        try:
+            file: IO[bytes] = stack.enter_context(path.open(mode))
+            lock(file.fileno(), path)
+            if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                raise _in_use(path)
+        except (FileExistsError, FileNotFoundError):
+            raise _in_use(path) from None
+        stack.pop_all()
+    return file
+
+
 class Replacement:
     """Sets existing files aside, so that their names can be written and the change undone."""
 
@@ -43,6 +81,10 @@ class Replacement:
         for number, path in enumerate(self._paths):
             if path.exists():
                 self._aside[path] = path.rename(path.with_name(f".isoline-{os.getpid()}-{id(self)}-{number}"))
+
+    def add(self, path: Path) -> None:
+        """A new file, which undoing removes."""
+        self._paths = list({*self._paths, path})
 
     def commit(self) -> None:
         for old in self._aside.values():
@@ -74,6 +116,8 @@ class ReplacingSink(Sink):
 class FileSink(ReplacingSink):
     """A sink that writes one file."""
 
+    _hold: IO[bytes] | None = None  # keeps other runs off it
+
     def __init__(self, path: StrPath, *, overwrite: bool = False) -> None:
         self.path, self.overwrite = Path(path), overwrite
 
@@ -91,10 +135,37 @@ class FileSink(ReplacingSink):
         if self.path.resolve() in claimed:
             raise OutputError(f"{self.path}: two outputs have that name")
         claimed.add(self.path.resolve())
+        stream.resources.callback(self._release)
 
     def open(self, frame: Frame) -> None:
         check_output(self.path, frame.stream.inputs, self.overwrite)
-        self._replacement = Replacement(self.path)
+        self._release()
+        path = self.path.resolve()
+        if path.exists() and not path.is_file():
+            return  # a pipe or a device
+        with ExitStack() as stack:
+            if self.overwrite and path.exists() and sys.platform != "win32":
+                stack.enter_context(_held(path, "ab"))
+            replacement = Replacement(*[path] * (self.overwrite and path.exists()))
+            try:
+                self._hold = _held(path, "xb")
+            except OutputError:
+                replacement.commit()  # the other run has the name now
+                raise
+            except OSError:
+                replacement.undo()
+                raise
+            replacement.add(path)
+            self._replacement = replacement
+
+    def _release(self) -> None:
+        if self._hold:
+            self._hold.close()
+        self._hold = None
+
+    def abandon(self) -> None:
+        self._release()
+        super().abandon()
 
 
 class LineSink(FileSink):

@@ -15,7 +15,7 @@ class ContourLog(LineSink):
     def open(self, frame: Frame) -> None:
         super().open(frame)
         self._stream, self._frames = frame.stream, 0
-        self.put(header_line(frame.stream))
+        self.put(header_line(frame))
 
     def write(self, frame: Frame) -> None:
         gaps = self._stream.gaps

@@ -2,7 +2,7 @@
 
 import colorsys
 from bisect import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import av
@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from isoline.pipeline import Frame, InputError, Picture, TrackedObject
 from isoline.pipeline.events import Counts, Mark
 from isoline.pipeline.objects import Box, Points
-from isoline.pipeline.picture import Colour, Pixels, planes_of, yuv_frame
+from isoline.pipeline.picture import Colour, planes_of, yuv_frame
+from isoline.sinks.lettering import legible, plate
 
 STYLES = ("outline", "fill", "box", "trail", "label")
 DEFAULT_STYLE = ("outline", "trail", "label")
 TRAIL_SECONDS, TRAIL_POINTS = 2.0, 16
 LONGEST_NAME = 24
+LETTERS = 11  # pixels, on a picture 400 high
 FILL_OPACITY = 0.4
 SHIFT = 4  # fractional bits in the coordinates handed to OpenCV
 
@@ -93,7 +95,7 @@ class Canvas:
 
     def tag(self, text: str, corner: tuple[float, float], ink: Ink) -> None:
         """Dark text on a coloured plate, above `corner` and kept inside the picture."""
-        glyphs = _glyphs(text, self.unit)
+        glyphs = plate(text, round(LETTERS * self.unit))
         room = np.array(self.planes[0].shape[::-1]) - glyphs.shape[::-1]
         if room.min() < 0:
             return
@@ -104,25 +106,17 @@ class Canvas:
             plane[y : y + height, x : x + width] = value
 
 
-@lru_cache(1024)
-def _glyphs(text: str, unit: float) -> NDArray[np.float32]:
-    """A plate with even sides: 0 on the letters, 1 round them."""
-    font, scale, weight = cv2.FONT_HERSHEY_SIMPLEX, 0.38 * unit, round(unit)
-    (width, height), _ = cv2.getTextSize(text, font, scale, weight)
-    margin = round(2 * unit)
-    plate: Pixels = np.full(((height + 2 * margin + 1) & ~1, (width + 2 * margin + 1) & ~1), 255, np.uint8)
-    cv2.putText(plate, text, (margin, margin + height - 1), font, scale, 0, weight, cv2.LINE_AA)
-    return np.asarray(plate / 255, np.float32)
-
-
 def _corners(found: TrackedObject) -> Points:
     x, y, width, height = found.box
     return np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], np.float32)
 
 
-def _caption(mark: Mark) -> str:
-    counts = {"now": len(mark.inside), "total": mark.counts["entries"]} if mark.kind == "zone" else mark.counts
-    return f"{mark.name[:LONGEST_NAME]}: " + ", ".join(f"{key} {value}" for key, value in counts.items())
+def _captions(marks: Sequence[Mark]) -> Iterator[str]:
+    names = [legible(mark.name[:LONGEST_NAME]) for mark in marks]
+    for number, (mark, name) in enumerate(zip(marks, names, strict=True), 1):
+        counts = {"now": len(mark.inside), "total": mark.counts["entries"]} if mark.kind == "zone" else mark.counts
+        name += f" ({number})" * (names.count(name) > 1)  # cut short, or spelt in Latin letters, two can look alike
+        yield f"{name}: " + ", ".join(f"{key} {value}" for key, value in counts.items())
 
 
 class Overlay:
@@ -160,9 +154,10 @@ class Overlay:
                 canvas.stroke([_corners(found)], ink, weight=1)
             if "outline" in self.style:
                 canvas.stroke(found.rings, ink)
-        for mark in (frame.get(Counts) or Counts()).marks if self.style else ():
+        marks = (frame.get(Counts) or Counts()).marks if self.style else ()
+        for mark, caption in zip(marks, _captions(marks), strict=True):
             canvas.stroke([mark.points], WHITE, closed=mark.kind == "zone")
-            canvas.tag(_caption(mark), tuple(mark.points[mark.points[:, 1].argmin()]), WHITE)
+            canvas.tag(caption, tuple(mark.points[mark.points[:, 1].argmin()]), WHITE)
         if "label" in self.style:
             for found, ink in inked:
                 canvas.tag(str(found.id), found.box[:2], ink)

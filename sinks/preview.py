@@ -7,6 +7,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
+from socketserver import TCPServer
 from time import monotonic, sleep
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs, urlsplit
@@ -55,6 +56,10 @@ class _Server(ThreadingHTTPServer):
         self.seats = threading.BoundedSemaphore(MOST_VIEWERS)
         self.closing = False
         super().__init__(("127.0.0.1", port), _Handler)
+
+    def server_bind(self) -> None:
+        TCPServer.server_bind(self)  # without HTTPServer's look-up of this computer's name, which can stall
+        self.server_port = self.socket.getsockname()[1]
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         logging.getLogger("isoline").debug("a preview request failed", exc_info=True)

@@ -11,7 +11,7 @@ from string import Template
 import cv2
 import numpy as np
 
-from isoline.pipeline import Frame, TrackedObject
+from isoline.pipeline import Frame, Stream, TrackedObject
 from isoline.pipeline.events import Counts, Mark
 from isoline.pipeline.log import printable
 from isoline.pipeline.picture import Pixels, shrink
@@ -93,6 +93,12 @@ class _Story:
 class Summary(FileSink):
     """Paths over the scene, a heat map, activity over time, the counts, and a row for each object."""
 
+    ordered = True
+
+    def prepare(self, stream: Stream) -> None:
+        super().prepare(stream)
+        self._marks: tuple[Mark, ...] = ()
+
     def open(self, frame: Frame) -> None:
         super().open(frame)
         self._file = self.path.open("w", encoding="utf-8")
@@ -102,7 +108,7 @@ class Summary(FileSink):
         self._heat = np.zeros([math.ceil(side / self._cell) for side in frame.view[:1:-1]], np.float32)
         self._stories: dict[int, _Story] = {}
         self._bars, self._bar_seconds = np.zeros(MOST_BARS, int), 0.25
-        self._marks: tuple[Mark, ...] = ()
+        self._earlier = {mark.name: mark.counts for mark in self._marks}  # on the pages of earlier segments
 
     def write(self, frame: Frame) -> None:
         step, self._time, self._frames = min(frame.time - self._time, 1), frame.time, self._frames + 1
@@ -139,7 +145,10 @@ class Summary(FileSink):
     def _counts(self) -> str:
         rows = [
             f"<tr><th>{escape(mark.name)}<td>{mark.kind}<td>"
-            + ", ".join(f"{key} {round(value, 1)}" for key, value in mark.counts.items())
+            + ", ".join(
+                f"{key} {round(value - self._earlier.get(mark.name, {}).get(key, 0), 1)}"
+                for key, value in mark.counts.items()
+            )
             for mark in self._marks
         ]
         return f'<h2>Counts</h2><table id="counts">{"".join(rows)}</table>' if rows else ""

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from isoline.numerics.compiled import Bytes, start_compiler
 from isoline.pipeline import Frame, Frames, stage
-from isoline.stages.grid import with_grids
+from isoline.stages.checks import array_fault, steady
+from isoline.stages.grid import grid_shape, with_grids
 
 MOST_SAMPLES = 64
 
@@ -18,8 +21,14 @@ class Samples(NamedTuple):
     times: list[float]
     pictures: list[Bytes]
 
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        shape = 3, *grid_shape(frame)
+        faults = (array_fault(picture, "Samples.pictures", np.uint8, shape) for picture in self.pictures)
+        paired = len(self.times) == len(self.pictures) <= MOST_SAMPLES
+        return next(filter(None, faults), None if paired else f"at most {MOST_SAMPLES} samples, each with a time")
 
-@stage(provides=[Samples])
+
+@stage(provides=[Samples], check=steady)
 def look_ahead(frames: Frames) -> Iterator[Frame]:
     """Sample a file through the stages before this one, so that its background is known from frame 0.
 
@@ -38,6 +47,7 @@ def look_ahead(frames: Frames) -> Iterator[Frame]:
             ahead.close()
             starter.join()
     for frame in islice(frames, 1):
-        yield frame.add(samples)
+        # A stage may treat samples otherwise than frames, and then they say nothing of the background.
+        yield frame.add(Samples([], []) if samples.fault(frame, None) else samples)
     del samples
     yield from frames

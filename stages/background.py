@@ -13,11 +13,12 @@ from isoline.numerics.lighting import lighting, relight, switched
 from isoline.numerics.priming import prime
 from isoline.numerics.reference import KEEP, LEARN, REPLACE, compare, learn
 from isoline.numerics.shadows import promote_uncast
-from isoline.pipeline import Frame, Frames, stage
+from isoline.pipeline import ChainError, Frame, Frames, stage
 from isoline.stages.ahead import MOST_SAMPLES, Samples
 from isoline.stages.camera import JOLTED, Camera
+from isoline.stages.checks import array_fault, steady
 from isoline.stages.evidence import Evidence
-from isoline.stages.grid import to_bgr, with_grids
+from isoline.stages.grid import grid_shape, to_bgr, with_grids
 from isoline.stages.mixture import Difference
 
 NOISE_WEIGHT = 0.5  # of the static component's scale, added to each pixel's usual deviation
@@ -40,10 +41,23 @@ class Background:
 
     model: Floats
     actions: Bytes | None = None
+    index: int = 0  # of the frame that it was last compared with
     view_name = "background"
+
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        shape = grid_shape(frame)
+        actions = self.actions is not None and array_fault(self.actions, "Background.actions", np.uint8, shape)
+        return actions or array_fault(self.model, "Background.model", f32, (6, *shape))
 
     def view(self) -> Bytes:
         return to_bgr(self.model)
+
+
+def in_step(frame: Frame, before: Frame | None) -> str | None:
+    """The check of a stage within the feedback loop."""
+    if (background := frame.get(Background)) and background.index != frame.index:
+        return f"frames one at a time within the feedback loop, but frame {frame.index} was held back"
+    return steady(frame, before)
 
 
 class _Learner:
@@ -78,8 +92,10 @@ class _Learner:
 
     def learn(self, time: float, camera: Camera) -> None:
         actions, self.background.actions = self.background.actions, None
-        if actions is None:  # no tracker follows, so everything is learnt, at the usual slow rate
-            actions = np.full_like(self.occupied, LEARN)
+        if actions is None:  # no tracker saw this frame, so what it last protected stays so
+            actions = np.where(self.occupied, np.uint8(KEEP), np.uint8(LEARN))
+        if actions.shape != self.occupied.shape or self.background.model.shape != (6, *actions.shape):
+            raise ChainError("a stage after subtract_background changed the size of its Background's arrays")
         self.occupied = (actions == KEEP).view(np.uint8)
         self.seen += 1
         if time - self.time < LEARN_SECONDS and self.seen > FEW and actions.max() < REPLACE:
@@ -91,7 +107,7 @@ class _Learner:
         learn(self.background.model, *self._compared, actions, *map(f32, rates))
 
 
-@stage(provides=[Background, Evidence], role="opens loop")
+@stage(provides=[Background, Evidence], role="opens loop", check=steady)
 def subtract_background(frames: Frames, *, sensitivity: float = 1.0) -> Iterator[Frame]:
     """Add the evidence for frames in which the camera is still. It learns everywhere but under tracked objects."""
     learner = None
@@ -104,6 +120,7 @@ def subtract_background(frames: Frames, *, sensitivity: float = 1.0) -> Iterator
         if learner is None or camera.cut:
             samples = frame.get(Samples)
             learner = _Learner((samples and samples.pictures) or [grid.planes], frame.time, sensitivity)
+        learner.background.index = frame.index
         if learner.opening is not None:
             learner.opening.append(grid.planes)
             if frame.time - learner.time < OPENING_SECONDS or len(learner.opening) < OPENING_FRAMES:
@@ -111,6 +128,7 @@ def subtract_background(frames: Frames, *, sensitivity: float = 1.0) -> Iterator
                 continue
             learner = _Learner(learner.opening[-MOST_SAMPLES:], frame.time, sensitivity)
             learner.background.model[3:] *= OPENING_CAUTION
+            learner.background.index = frame.index
         noise = NOISE_WEIGHT * (difference.mixture.static_scale if difference else 1)
         yield frame.add(Evidence(learner.compare(grid.planes, camera, noise)), learner.background)
         learner.learn(frame.time, camera)

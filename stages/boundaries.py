@@ -9,7 +9,8 @@ import numpy as np
 from isoline.numerics.boundary import boundary_probability, mobile_probability
 from isoline.numerics.compiled import Floats, f32
 from isoline.pipeline import Frame, Frames, stage
-from isoline.stages.grid import Grid
+from isoline.stages.checks import array_fault, steady
+from isoline.stages.grid import Grid, grid_shape
 from isoline.stages.mixture import Difference
 
 LEVELS = 3
@@ -32,8 +33,16 @@ class Boundaries(NamedTuple):
     slope: Floats
     repeated: bool
 
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        height, width = grid_shape(frame)
+        faults = [array_fault(self.slope, "Boundaries.slope", f32, (height, width))]
+        for level in self.levels:
+            faults += [array_fault(array, "Boundaries.levels", f32, (height, width), 1.001) for array in level]
+            height, width = (height + 1) // 2, (width + 1) // 2
+        return next(filter(None, faults), None)
 
-@stage(needs=[Grid, Difference], provides=[Boundaries])
+
+@stage(needs=[Grid, Difference], provides=[Boundaries], check=steady)
 def find_boundaries(frames: Frames) -> Iterator[Frame]:
     """Departure: the log-likelihood ratios are halved, not the pictures, so that one mixture fit serves all levels."""
     for frame in frames:

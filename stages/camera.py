@@ -22,7 +22,8 @@ from isoline.numerics.compiled import Bytes
 from isoline.pipeline import Frame, Frames, stage
 from isoline.pipeline.errors import require
 from isoline.stages.ahead import Samples
-from isoline.stages.grid import Grid, with_grids
+from isoline.stages.checks import array_fault, steady
+from isoline.stages.grid import Grid, grid_shape, with_grids
 
 Mount = Literal["auto", "fixed", "moving"]
 
@@ -53,6 +54,10 @@ class Camera(NamedTuple):
     jolt: float = 0.0  # grid pixels a frame of the shake that was undone, which blurs the picture
     unseen: Bytes | None = None  # 1 where shake took the grid out of view
     pose: Affine = IDENTITY  # from the steadied grid to the grid as filmed
+
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        unseen = self.unseen is not None and array_fault(self.unseen, "Camera.unseen", np.uint8, grid_shape(frame), 1)
+        return unseen or array_fault(np.array([self.jolt], float), "Camera.jolt", float, (1,), max(grid_shape(frame)))
 
 
 def _steadied(planes: Bytes, pose: Affine, rest: Bytes | None = None) -> Bytes:
@@ -163,7 +168,7 @@ def _survey(first: Bytes, samples: Samples) -> tuple[Samples, bool]:
     return kept, away and not still
 
 
-@stage(provides=[Camera, Grid])
+@stage(provides=[Camera, Grid], check=steady)
 def follow_camera(frames: Frames, *, camera: Mount = "auto") -> Iterator[Frame]:
     """Undo shake, so that the grid always shows one view, and say when the camera moves on or the scene cuts."""
     require(camera in ("auto", "fixed", "moving"), f"camera is auto, fixed or moving, not {camera!r}")

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from isoline.pipeline import Frame, Frames, InputError, TrackedObject, stage
-from isoline.pipeline.errors import require
-from isoline.pipeline.events import Counts, Event, Mark
-from isoline.pipeline.objects import polygon
+from isoline.pipeline import Frame, Frames, TrackedObject, stage
+from isoline.pipeline.events import Counts, Event, Mark, directions
+from isoline.pipeline.links import in_order
+from isoline.pipeline.objects import Points
+from isoline.pipeline.shapes import check_in_view, line, polygon
 
 # An object has changed sides once its centroid is this share of its size past the boundary.
 # So one that lingers on the boundary counts once, however it jitters.
 CLEARANCE = 0.25
-GONE_SECONDS = 4.0  # out of sight for as long as the tracker would still give it its id back
+# An object is gone once it has been out of sight for both of these, so that time-lapse counts as any video does.
+GONE_SECONDS, GONE_FRAMES = 4.0, 25
 
 
 @dataclass
@@ -26,26 +28,39 @@ class _Visitor:
     seen: float
     since: float  # when its centroid last changed sides
     entered: float = 0.0
+    missed: int = 0  # frames in a row
     through: bool = False  # whether that change went between the line's ends
 
 
 def _reported(frame: Frame, events: list[Event], mark: Mark) -> Frame:
-    if (mark.points.max(0) < -1).any() or (mark.points.min(0) > frame.stream.size).any():
-        raise InputError("{} {!r} lies outside the {}x{} picture".format(mark.kind, mark.name, *frame.stream.size))
-    before = frame.get(Counts) or Counts()
-    require(all(other.name != mark.name for other in before.marks), f"two zones or lines are named {mark.name!r}")
-    return frame.add(Counts((*before.events, *events), (*before.marks, mark)))
+    return frame.add((frame.get(Counts) or Counts()).with_mark(mark, events))
 
 
-def _gone(visitors: dict[int, _Visitor], time: float) -> list[tuple[int, _Visitor]]:
-    return [(key, visitors.pop(key)) for key in [key for key, v in visitors.items() if time - v.seen > GONE_SECONDS]]
+def _watched(
+    frames: Frames, visitors: dict[int, _Visitor], name: str, points: Points
+) -> Iterator[tuple[Frame, list[tuple[int, _Visitor]]]]:
+    """Each frame, with the visitors who are gone by then. At a file's end, that is all who are out of sight."""
+    if (frame := next(frames, None)) is not None:
+        check_in_view(points, name, frame.stream.size)
+    while frame is not None:
+        live = frame.stream.live
+        following = None if live else next(frames, None)
+        is_last, present, gone = not live and following is None, {found.id for found in frame.objects}, []
+        for key, visitor in visitors.items():
+            visitor.missed = 0 if key in present else visitor.missed + 1
+            if visitor.missed and (
+                is_last or (visitor.missed > GONE_FRAMES and frame.time - visitor.seen > GONE_SECONDS)
+            ):
+                gone.append(key)
+        yield frame, [(key, visitors.pop(key)) for key in gone]
+        frame = next(frames, None) if live else following
 
 
 def _clearance(found: TrackedObject) -> float:
     return CLEARANCE * math.sqrt(found.area)
 
 
-@stage(needs=[TrackedObject], provides=[Counts])
+@stage(needs=[TrackedObject], provides=[Counts], check=in_order)
 def count_zone(frames: Frames, name: str, points: Sequence[Sequence[float]]) -> Iterator[Frame]:
     """Count entries, exits and seconds inside a polygon, by centroid. An object that vanishes inside has left."""
     corners = polygon(points, f"zone {name!r}")
@@ -54,8 +69,8 @@ def count_zone(frames: Frames, name: str, points: Sequence[Sequence[float]]) -> 
     visitors: dict[int, _Visitor] = {}
     entries = exits = 0
     finished = 0.0
-    for frame in frames:
-        events, leaving = [], [(key, v, v.seen) for key, v in _gone(visitors, frame.time) if v.side]
+    for frame, gone in _watched(frames, visitors, f"zone {name!r}", corners):
+        events, leaving = [], [(key, v, v.seen) for key, v in gone if v.side]
         for found in frame.objects:
             depth = cv2.pointPolygonTest(corners, found.centroid, True)
             inside, new = depth >= 0, found.id not in visitors
@@ -77,20 +92,16 @@ def count_zone(frames: Frames, name: str, points: Sequence[Sequence[float]]) -> 
         yield _reported(frame, events, Mark(name, "zone", corners, counts, frozenset(present)))
 
 
-@stage(needs=[TrackedObject], provides=[Counts])
+@stage(needs=[TrackedObject], provides=[Counts], check=in_order)
 def count_line(frames: Frames, name: str, start: Sequence[float], end: Sequence[float]) -> Iterator[Frame]:
     """Count centroids that cross a line between its ends: left and right, or up and down if it lies flatter."""
-    ends = polygon([start, end], f"line {name!r}", 2)
+    ends = line([start, end], f"line {name!r}")
     origin, length = complex(*ends[0]), complex(*ends[1] - ends[0])
-    require(length != 0, f"line {name!r} needs two different ends")
-    if abs(length.imag) >= abs(length.real):
-        directions = ("right", "left") if length.imag > 0 else ("left", "right")
-    else:
-        directions = ("up", "down") if length.real > 0 else ("down", "up")
+    ways = directions(ends)
     visitors: dict[int, _Visitor] = {}
-    counts = dict.fromkeys(sorted(directions), 0)
-    for frame in frames:
-        settled = _gone(visitors, frame.time)  # one that vanishes just past the line has crossed it
+    counts = dict.fromkeys(sorted(ways), 0)
+    # One that vanishes just past the line has crossed it.
+    for frame, settled in _watched(frames, visitors, f"line {name!r}", ends):
         for found in frame.objects:
             point = (complex(*found.centroid) - origin) / length  # the line runs from 0 to 1
             side = point.imag > 0
@@ -104,7 +115,7 @@ def count_line(frames: Frames, name: str, start: Sequence[float], end: Sequence[
         events = []
         for key, visitor in settled:
             if visitor.side != visitor.leaning and visitor.through:
-                events.append(Event("cross", name, key, directions[visitor.leaning]))
-                counts[directions[visitor.leaning]] += 1
+                events.append(Event("cross", name, key, ways[visitor.leaning]))
+                counts[ways[visitor.leaning]] += 1
             visitor.side = visitor.leaning
         yield _reported(frame, events, Mark(name, "line", ends, dict(counts)))

@@ -10,8 +10,10 @@ from isoline.numerics.compiled import Bytes, f32
 from isoline.pipeline import Frame, Frames, stage
 from isoline.pipeline.errors import require
 from isoline.pipeline.objects import fill
+from isoline.stages.background import in_step
+from isoline.stages.checks import array_fault
 from isoline.stages.evidence import Evidence
-from isoline.stages.grid import Grid, with_grids
+from isoline.stages.grid import Grid, grid_shape, with_grids
 
 SEED_ODDS = 0.5  # nats: a contour needs more to start than to go on
 SMALLEST = 20  # pixels of the grid: below this, noise is as likely
@@ -40,6 +42,11 @@ class Detections(NamedTuple):
     smallest: int
     hinted: tuple[Bytes, ...] = ()  # a mask for each object that the user pointed out
 
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        masks = self.seeds, *self.hinted
+        faults = (array_fault(mask, "the masks of Detections", np.uint8, grid_shape(frame), 1) for mask in masks)
+        return next(filter(None, faults), None if self.smallest >= 1 else "Detections.smallest of at least 1")
+
 
 def _hinted(hints: Hints, frame: Frame, grid: Grid) -> Iterator[Bytes]:
     hints.check()
@@ -54,7 +61,7 @@ def _hinted(hints: Hints, frame: Frame, grid: Grid) -> Iterator[Bytes]:
         yield grid.sample((np.asarray(given) > 0).view(np.uint8), frame.view)
 
 
-@stage(needs=[Evidence], provides=[Detections])
+@stage(needs=[Evidence], provides=[Detections], check=in_step)
 def detect(frames: Frames, *, smallest: float | None = None, discover: bool = True) -> Iterator[Frame]:
     """Mark strong evidence. `smallest` is the least area of an object, in source pixels.
 

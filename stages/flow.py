@@ -10,7 +10,8 @@ from isoline.numerics.compiled import Bytes, Floats, f32
 from isoline.numerics.flow import QUICK, STEADY, flow_picture, optical_flow, resized
 from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.camera import Camera
-from isoline.stages.grid import Grid, with_grids
+from isoline.stages.checks import array_fault, steady
+from isoline.stages.grid import Grid, grid_shape, with_grids
 from isoline.stages.mixture import Difference
 from isoline.stages.windows import active_windows
 
@@ -25,6 +26,10 @@ class Flow(NamedTuple):
     """How far each pixel has come since the frame before, in pixels of the grid. 2 x half the grid's size."""
 
     vectors: Floats
+
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        height, width = grid_shape(frame)
+        return array_fault(self.vectors, "Flow.vectors", f32, (2, (height + 1) // 2, (width + 1) // 2))
 
     @property
     def view_name(self) -> str:
@@ -45,7 +50,7 @@ def _half(luma: Bytes) -> Floats:
     return cv2.resize(luma, ((luma.shape[1] + 1) // 2, (luma.shape[0] + 1) // 2)).astype(f32)[None]
 
 
-@stage(provides=[Flow])
+@stage(provides=[Flow], check=steady)
 def tensor_flow(frames: Frames, *, everywhere: bool = False, causal: bool = False) -> Iterator[Frame]:
     """Find the flow from the nonlinear structure tensor.
 

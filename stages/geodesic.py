@@ -14,6 +14,7 @@ from isoline.numerics.pieces import pieces
 from isoline.pipeline import Frame, Frames, TrackedObject, stage
 from isoline.pipeline.errors import require
 from isoline.stages.boundaries import Boundaries, Level
+from isoline.stages.checks import steady
 from isoline.stages.grid import Grid
 from isoline.stages.outlines import sighting
 from isoline.stages.rehearsal import rehearse
@@ -134,7 +135,7 @@ class _Names:
         return sorted(objects, key=lambda found: found.id)
 
 
-@stage(needs=[Grid, Boundaries], provides=[TrackedObject], prepare=rehearse("geodesic"))
+@stage(needs=[Grid, Boundaries], provides=[TrackedObject], prepare=rehearse("geodesic"), check=steady)
 def track_geodesic(
     frames: Frames, *, front: Front = "hermes", gamma: float = GAMMA, smallest: float | None = None
 ) -> Iterator[Frame]:

@@ -10,6 +10,7 @@ import numpy as np
 from isoline.numerics.alignment import Affine
 from isoline.numerics.compiled import Bytes, Floats
 from isoline.pipeline import Frame, Frames, View, stage
+from isoline.stages.checks import array_fault, is_on_grid
 
 # The grid has about this many pixels whatever the source has, so lengths on it need no further scaling.
 PIXELS = 384 * 288
@@ -23,6 +24,15 @@ class Grid(NamedTuple):
 
     planes: Bytes
     to_source: Affine
+
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        shape = before[Grid].planes.shape if before and Grid in before else (3, None, None)
+        if fault := array_fault(self.planes, "Grid.planes", np.uint8, shape):
+            return fault
+        if min(self.size) < SMALLEST_SIDE:
+            return f"a grid of at least {SMALLEST_SIDE} pixels each way"
+        fault = array_fault(self.to_source, "Grid.to_source", np.float64, (2, 3))
+        return fault or (None if self.to_source.diagonal().min() > 0 else "Grid.to_source with positive scales")
 
     @property
     def size(self) -> tuple[int, int]:
@@ -65,6 +75,12 @@ def make_grid(frame: Frame, detail: float = 1.0) -> Grid:
     return Grid(frame.picture.scaled(size), to_source)
 
 
+def grid_shape(frame: Frame) -> tuple[int, int]:
+    """The height and width of the frame's grid, or of the one that it would get."""
+    grid = frame.get(Grid)
+    return np.shape(grid.planes)[1:] if grid else working_size(frame.picture.size, PIXELS)[::-1]
+
+
 def with_grids(frames: Frames) -> Iterator[tuple[Frame, Grid]]:
     """Each frame and its grid, made at the usual detail if no stage has made one."""
     for frame in frames:
@@ -76,4 +92,8 @@ def with_grids(frames: Frames) -> Iterator[tuple[Frame, Grid]]:
 def scale_down(frames: Frames, *, detail: float = 1.0) -> Iterator[Frame]:
     """Make the working picture. `detail` 2 doubles its sides, up to the source's, for four times the work."""
     for frame in frames:
-        yield frame.add(make_grid(frame, detail))
+        # What was worked out on another grid would not fit this one.
+        kept = {kind: value for kind, value in frame.data.items() if Grid not in frame or not is_on_grid(value)}
+        yield Frame(frame.index, frame.time, frame.picture, frame.stream, frame.objects, kept, frame.view).add(
+            make_grid(frame, detail)
+        )

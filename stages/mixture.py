@@ -10,7 +10,8 @@ from isoline.numerics.compiled import Bytes, Floats
 from isoline.numerics.mixture import Law, Mixture, histogram
 from isoline.numerics.mixture import fit_mixture as fit
 from isoline.pipeline import Frame, Frames, stage
-from isoline.stages.grid import with_grids
+from isoline.stages.checks import array_fault, steady
+from isoline.stages.grid import grid_shape, with_grids
 
 HISTOGRAM_STRIDE = 3  # every third pixel each way is plenty for three parameters
 
@@ -22,6 +23,14 @@ class Difference(NamedTuple):
     mixture: Mixture
     log_odds: Floats
 
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        shape = grid_shape(frame)
+        return (
+            array_fault(self.absolute, "Difference.absolute", np.uint8, shape)
+            or array_fault(self.log_odds, "Difference.log_odds", np.float32, shape)
+            or array_fault(np.array([self.mixture.static_scale], float), "the mixture's scale", float, (1,))
+        )
+
 
 def difference(luma: Bytes, before: Bytes, law: Law = "laplacian") -> Difference:
     absolute = np.asarray(cv2.absdiff(luma, before), np.uint8)
@@ -31,7 +40,7 @@ def difference(luma: Bytes, before: Bytes, law: Law = "laplacian") -> Difference
     return Difference(absolute, mixture, np.asarray(cv2.LUT(absolute, table), np.float32))
 
 
-@stage(provides=[Difference])
+@stage(provides=[Difference], check=steady)
 def fit_mixture(frames: Frames, *, law: Law = "laplacian") -> Iterator[Frame]:
     """Split each frame's change into a static and a mobile component, Laplacian or Gaussian."""
     before = None

@@ -13,6 +13,7 @@ from isoline.numerics.flow import pull_back, resized
 from isoline.numerics.motion import ColourVote, independence
 from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.camera import Camera
+from isoline.stages.checks import steady
 from isoline.stages.evidence import Evidence
 from isoline.stages.flow import Flow
 from isoline.stages.grid import Grid
@@ -58,7 +59,7 @@ def _judged(steps: deque[_Step], colours: ColourVote, sensitivity: float) -> Fra
     return step.frame.add(Evidence(np.asarray(cv2.resize(odds, step.frame[Grid].size), f32)))
 
 
-@stage(needs=[Camera, Flow], provides=[Evidence])
+@stage(needs=[Camera, Flow], provides=[Evidence], check=steady)
 def compare_motion(frames: Frames, *, causal: bool = False, sensitivity: float = 1.0) -> Iterator[Frame]:
     """Add the evidence for frames in which the camera moves. Other frames pass through."""
     steps: deque[_Step] = deque()

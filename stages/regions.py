@@ -13,13 +13,14 @@ from isoline.numerics.coupled import coupled_step
 from isoline.numerics.cues import CUES, Space, check_cues, codes_of, colour_channels, smoothed, texture_channels
 from isoline.numerics.flow import pull_back, resized
 from isoline.numerics.motion import advantage, camera_flow
-from isoline.numerics.parzen import gaussian_energy, parzen_energy
+from isoline.numerics.parzen import BINS, gaussian_energy, parzen_energy
 from isoline.numerics.pieces import pieces
 from isoline.numerics.segmentation import descend, level_set
 from isoline.pipeline import Frame, Frames, InputError, TrackedObject, stage
+from isoline.stages.checks import array_fault, steady
 from isoline.stages.detection import Detections
 from isoline.stages.flow import Flow
-from isoline.stages.grid import Grid, to_bgr
+from isoline.stages.grid import Grid, grid_shape, to_bgr
 from isoline.stages.outlines import sighting
 from isoline.stages.rehearsal import rehearse
 
@@ -46,8 +47,17 @@ class Cues(NamedTuple):
     colours: int  # how many of the first channels are colour
     speed: Floats  # against the camera's flow, with 1 the slowest that counts as moving
 
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        shape = grid_shape(frame)
+        return (
+            array_fault(self.codes, "Cues.codes", np.uint8, (None, *shape), BINS - 1)
+            or array_fault(self.weights, "Cues.weights", f32, (len(self.codes),))
+            or array_fault(self.speed, "Cues.speed", f32, shape)
+            or (None if 0 <= self.colours <= len(self.codes) else "Cues.colours within its channels")
+        )
 
-@stage(needs=[Grid, Flow], provides=[Cues])
+
+@stage(needs=[Grid, Flow], provides=[Cues], check=steady)
 def smooth_cues(frames: Frames, *, features: Collection[str] = CUES, colour: Space = "lab") -> Iterator[Frame]:
     """Assemble colour, texture and flow, and smooth them together (3.4).
 
@@ -89,7 +99,7 @@ def _prior(speed: Floats) -> Floats:
     return f32(STILL_COST) * (np.minimum(speed, f32(1)) - f32(1))
 
 
-@stage(needs=[Grid, Cues], provides=[Detections])
+@stage(needs=[Grid, Cues], provides=[Detections], check=steady)
 def detect_regions(frames: Frames, *, smallest: float | None = None) -> Iterator[Frame]:
     """Split each frame into moving and still by the flow's magnitude, weighted up, and colour (5).
 
@@ -143,7 +153,7 @@ def _add_new(regions: list[_Region], detections: Detections, speed: Floats, time
             regions.append(_Region(next(fresh), level_set(own & ~taken[part]), left, top, time))
 
 
-@stage(needs=[Grid, Flow, Cues, Detections], provides=[TrackedObject], prepare=rehearse("regions"))
+@stage(needs=[Grid, Flow, Cues, Detections], provides=[TrackedObject], prepare=rehearse("regions"), check=steady)
 def track_regions(frames: Frames) -> Iterator[Frame]:
     """Follow any number of objects with coupled level sets (Eq. 30). One that stops moving is let go."""
     regions: list[_Region] = []

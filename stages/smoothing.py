@@ -8,10 +8,13 @@ import numpy as np
 
 from isoline.numerics.compiled import Bytes
 from isoline.numerics.features import quantise, smooth_window
+from isoline.numerics.parzen import BINS
 from isoline.pipeline import Frame, Frames, stage
+from isoline.stages.background import in_step
+from isoline.stages.checks import array_fault
 from isoline.stages.evidence import Evidence
 from isoline.stages.flow import flow_or_rest
-from isoline.stages.grid import with_grids
+from isoline.stages.grid import grid_shape, with_grids
 from isoline.stages.windows import active_windows
 
 TILE = 4
@@ -23,8 +26,12 @@ class Features(NamedTuple):
 
     codes: Bytes
 
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        shape = before[Features].codes.shape if before and Features in before else (None, *grid_shape(frame))
+        return array_fault(self.codes, "Features.codes", np.uint8, shape, BINS - 1)
 
-@stage(needs=[Evidence], provides=[Features, Evidence])
+
+@stage(needs=[Evidence], provides=[Features, Evidence], check=in_step)
 def smooth_features(frames: Frames) -> Iterator[Frame]:
     """Diffuse the evidence up to the edges that it shares with the colours, and quantise colour and flow."""
     for frame, grid in with_grids(frames):

@@ -4,9 +4,10 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -48,8 +49,8 @@ def encode(
         options = {"crf": "16", "g": "12"} if options is None else options
         repeatable = {"x264-params": "cpu-independent=1", "threads": "1"} if codec == "libx264" else {}
         video = out.add_stream(codec, Fraction(rate), repeatable | options)
-        video.height, video.width = images[0].shape[:2]
-        video.pix_fmt = pixels
+        video.cctx.height, video.cctx.width = images[0].shape[:2]
+        video.cctx.pix_fmt = pixels
         if times is not None:
             video.codec_context.time_base = Fraction(1, 1000)
         if prepare:
@@ -64,11 +65,11 @@ def encode(
             out.mux(video.encode(frame))
         out.mux(video.encode())
         if audio:
-            clock = np.arange(int(audio.rate * len(images) / rate)) / audio.rate
+            clock = np.arange(int(sound[1] * len(images) / rate)) / sound[1]
             tone = (9000 * np.sin(2 * np.pi * 440 * clock) * (clock >= 1)).astype(np.int16)
             for start in range(0, len(tone), 800):
                 frame = av.AudioFrame.from_ndarray(tone[None, start : start + 800], "s16", "mono")
-                frame.rate, frame.pts = audio.rate, start
+                frame.rate, frame.pts = sound[1], start
                 out.mux(audio.encode(frame))
             out.mux(audio.encode())
     return path
@@ -179,3 +180,33 @@ def running(*command, **options):
 
 def lines_in(path):
     return path.read_bytes().count(b"\n") if path.exists() else 0
+
+
+def _publish(port, path, done):
+    with (
+        suppress(av.FFmpegError),
+        av.open(
+            f"rtsp://127.0.0.1:{port}/{path}", "w", "rtsp", options={"rtsp_transport": "tcp", "timeout": "3000000"}
+        ) as out,
+    ):
+        video = out.add_stream(
+            "libx264", 20, {"g": "10", "tune": "zerolatency", "preset": "ultrafast"}, width=320, height=240
+        )
+        for index in range(2400):
+            frame = av.VideoFrame.from_ndarray(WALK[index % len(WALK)], "bgr24")
+            frame.pts, frame.time_base = index, Fraction(1, 20)
+            out.mux(video.encode(frame))
+            if done.wait(0.05):
+                break
+
+
+@contextmanager
+def publishing(port, path):
+    """Send video to an RTSP server."""
+    publisher = threading.Thread(target=_publish, args=(port, path, done := threading.Event()))
+    publisher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        publisher.join()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from isoline.batch.plan import Outcome, Task, plan
 from isoline.batch.pools import executor
+from isoline.batch.search import Search
 from isoline.batch.work import attempt
 from isoline.pipeline.errors import require
 from isoline.settings import Settings
@@ -44,7 +45,12 @@ def run_batch(
     require(jobs is None or scheduler is None, "give --jobs or --scheduler, not both")
     require(jobs is None or 1 <= jobs <= 1024, f"jobs is from 1 to 1024, not {jobs}")
     assert out_dir
-    tasks, outcomes = plan(inputs, out_dir, write or ["jsonl"], settings)
+    found = Search(out_dir.resolve())
+    files = [file for text in inputs for file in found.files(text)]
+    if found.passed_over:
+        say(found.report())
+    require(bool(files), f"{', '.join(inputs)}: no videos there")
+    tasks, outcomes = plan(files, out_dir, write or ["jsonl"], settings)
     skipped = len(outcomes)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if tasks:
@@ -54,7 +60,7 @@ def run_batch(
             for number, future in enumerate(as_completed(futures), 1):
                 outcomes[futures[future]] = _outcome(future)
                 progress.update(bar, completed=number, note=f"{number} of {len(tasks)} files")
-        for task in tasks:
-            task.clear_leftovers()
+    for task in outcomes:
+        task.clear_leftovers()
     _report(outcomes, skipped)
     return 3 * any(outcome.status != "done" for outcome in outcomes.values())

@@ -1,26 +1,19 @@
-"""Which files a batch holds, what their outputs are called, and which are finished."""
+"""What a batch's outputs are called, and which are finished."""
 
-import glob
 import hashlib
 import json
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from isoline.config import names_file
-from isoline.jobs import build_sinks, check_settings
-from isoline.pipeline import InputError, OutputError
+from isoline.jobs import STAGES, build_sinks, check_settings, stage_files
+from isoline.pipeline import OutputError
 from isoline.settings import Settings
-from isoline.stages.sources.masking import is_url, masked
 
-VIDEOS = {
-    ".3g2", ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg",
-    ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m",
-}  # fmt: skip
 RECORDS = ".isoline"  # in the output folder: work in progress, and what each finished file was made from
 
 
@@ -76,28 +69,8 @@ class Task:
             return None
 
 
-def _found(inputs: list[str], out_dir: Path) -> Iterator[tuple[Path, Path]]:
-    """Each file, and the name that it would like: below a folder its place is kept."""
-    for text in inputs:
-        if is_url(text):
-            raise InputError(f"{masked(text)}: batch takes files; give a URL to track")
-        is_glob = not os.path.lexists(text) and glob.has_magic(text)
-        matches = sorted(glob.glob(text, recursive=True)) if is_glob else [text]  # noqa: PTH207 - pathlib takes no absolute glob
-        for path in map(Path, matches):
-            if path.is_dir():
-                below = [file for file in sorted(path.rglob("*")) if file.suffix.lower() in VIDEOS and file.is_file()]
-                pairs = [(file, file.relative_to(path)) for file in below]
-                pairs = [(file, name) for file, name in pairs if not any(part.startswith(".") for part in name.parts)]
-            else:
-                pairs = [(path, Path(path.name))] if not is_glob or path.suffix.lower() in VIDEOS else []
-            swept = is_glob or path.is_dir()
-            # An earlier run's annotated videos are not inputs.
-            yield from ((file, name) for file, name in pairs if not (swept and _is_output(file, out_dir)))
-        if not matches:
-            raise InputError(f"{text}: nothing matches")
-
-
-def _is_output(file: Path, out_dir: Path) -> bool:
+def is_output(file: Path, out_dir: Path) -> bool:
+    """Whether an earlier run wrote it."""
     file = file.resolve()
     return file.is_relative_to(out_dir) and _record(file, out_dir).exists()
 
@@ -119,17 +92,18 @@ def _distinct(wishes: dict[Path, Path]) -> dict[Path, Path]:
 
 
 def _portable(settings: Settings) -> tuple[Settings, list[Any]]:
-    """The settings with absolute paths, and the size and date of each file that they name."""
+    """The settings with absolute paths, and what is in each file that they name."""
     changes: dict[str, Any] = {}
-    states = []
-    for key, texts in settings.given("watch", "ignore", "stage", "stage_before").items():
+    files: set[Path] = set()
+    for key, texts in settings.given("watch", "ignore", *STAGES).items():
         changes[key] = [str(Path(text).absolute()) if names_file(key, text) else text for text in texts]
-        states += [_state(Path(text.rpartition(":")[0] if key.startswith("stage") else text)) for text in changes[key]]
-    return replace(settings, **changes), states
+        files.update(path for text in texts for path in (stage_files(text) if key in STAGES else [Path(text)]))
+    contents = [hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(files) if os.path.isfile(path)]  # noqa: PTH113 - a polygon can be too long a name
+    return replace(settings, **changes), contents
 
 
 def plan(
-    inputs: list[str], out_dir: Path, suffixes: list[str], settings: Settings
+    files: list[tuple[Path, Path]], out_dir: Path, suffixes: list[str], settings: Settings
 ) -> tuple[list[Task], dict[Task, Outcome]]:
     """The tasks to run, largest first so that no core idles at the end; and those that were finished before."""
     suffixes = list(dict.fromkeys(f".{suffix.lstrip('.').lower()}" for text in suffixes for suffix in text.split(",")))
@@ -137,9 +111,7 @@ def plan(
     check_settings(settings)
     typed = settings.given("watch", "ignore")
     out_dir, (settings, states) = out_dir.resolve(), _portable(settings)
-    unique = {file.resolve(): (file, name) for file, name in reversed(list(_found(inputs, out_dir)))}
-    if not unique:
-        raise InputError(f"{', '.join(inputs)}: no videos there")
+    unique = {file.resolve(): (file, name) for file, name in reversed(files)}
     options = {
         key: value for key, value in asdict(settings).items() if value is not None and key not in ("overwrite", "quiet")
     }

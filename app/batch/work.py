@@ -27,4 +27,6 @@ def attempt(task: Task) -> Outcome:
                 draft.replace(output)
     except (IsolineError, OSError) as error:
         return Outcome("failed", str(error))
+    except SystemExit as error:
+        return Outcome("failed", f"a stage called sys.exit({error.code!r})")
     return outcome

@@ -1,5 +1,6 @@
 """From a container's packets to timed frames, counting damage on the way."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -25,7 +26,7 @@ SMALL = 1024 * 576
 def open_container(target: Any, options: dict[str, str] | None = None, **more: Any) -> InputContainer:
     # Probing decodes a picture, so the limit has to be in place from the start.
     options = {"max_pixels": str(MAX_PIXELS), **(options or {})}
-    container: InputContainer = av.open(target, "r", options=options, metadata_errors="replace", **more)
+    container: InputContainer = av.open(target, "r", options=options, **more)
     return container
 
 
@@ -56,7 +57,8 @@ class Clock:
 class Decoder:
     """Decodes a container's main video stream, and its audio if a sink listens."""
 
-    def __init__(self, container: InputContainer, stream: Stream) -> None:
+    def __init__(self, container: InputContainer, stream: Stream, rate: Fraction | None = None) -> None:
+        """`rate` times a stream that has no times of its own."""
         self.container, self.stream = container, stream
         videos = [v for v in container.streams.video if not v.disposition & av.stream.Disposition.attached_pic]
         # FFmpeg would draw any text file as a terminal's screen.
@@ -64,23 +66,32 @@ class Decoder:
             raise InputError(f"{stream.source}: it has no video stream")
         best = container.streams.best("video")
         self.video = next((video for video in videos if video is best), videos[0])
-        if self.video.codec_context is None:
+        if self.video.cctx is None:
             raise InputError(f"{stream.source}: its video codec is not supported")
-        check_size(stream.source, self.video.width, self.video.height)
-        self.video.codec_context.options["max_pixels"] = str(MAX_PIXELS)
+        check_size(stream.source, self.video.cctx.width, self.video.cctx.height)
+        self.video.cctx.options["max_pixels"] = str(MAX_PIXELS)
         # Threads that take a frame each are the fastest, but hold back as many frames as there are threads.
-        self.video.thread_type = "SLICE" if stream.live else "AUTO"
-        if self.video.width * self.video.height <= SMALL and (os.cpu_count() or 1) <= 2 and not stream.sampling:
-            self.video.thread_count = 1
+        self.video.cctx.thread_type = "SLICE" if stream.live else "AUTO"
+        if (
+            self.video.cctx.width * self.video.cctx.height <= SMALL
+            and (os.cpu_count() or 1) <= 2
+            and not stream.sampling
+        ):
+            self.video.cctx.thread_count = 1
+        if self.video.cctx.format and not self.video.cctx.format.has_palette:
+            stream.depth = self.video.cctx.format.components[0].bits
         audio = container.streams.best("audio") if stream.listeners else None
         self.audio = audio if isinstance(audio, av.AudioStream) and audio.codec_context else None
-        self.pixel_aspect = Fraction(self.video.sample_aspect_ratio or 1)
+        self.pixel_aspect = _exact(self.video.sample_aspect_ratio) or Fraction(1)
         rates = self.video.guessed_rate, self.video.average_rate
-        self.rate = next((Fraction(rate) for rate in rates if rate and rate <= 1000), DEFAULT_RATE)
+        if rate and not container.format.flags & av.format.Flags.no_timestamps.value:
+            raise InputError(f"{stream.source}: fps is for images, cameras and raw streams; this has its own times")
+        self._paced = rate is not None
+        self.rate = rate or next((_exact(rate) for rate in rates if rate and rate <= 1000), DEFAULT_RATE)
         self.unit = float(self.video.time_base or 0)  # seconds in a timestamp's 1
         self.clock = Clock()
         self.damaged, self._wants_key = 0, False
-        self.reached = 0.0  # the latest timestamp in any stream
+        self.reached = -math.inf  # the latest timestamp in any stream
         self._sounds: deque[Sound] = deque(maxlen=EARLY_SOUNDS)
         self._sound_origin: float | None = None
         self._sound_end = float("-inf")
@@ -131,6 +142,8 @@ class Decoder:
             # AVI stores no presentation times, and FFmpeg's guesses come out in decoding order.
             stamp = frame.dts if self.container.format.name == "avi" else frame.pts
             step = (stamp is None and (frame.duration or 0) * self.unit) or 1 / float(self.rate)
+            if self._paced:
+                stamp, step = None, 1 / float(self.rate)
             yield self.clock(None if stamp is None else stamp * self.unit, step), frame
 
     def _hear(self, packet: "av.Packet[Any]") -> None:
@@ -160,3 +173,7 @@ class Decoder:
             sound = self._sounds.popleft()
             for listener in self.stream.listeners:
                 listener.append(sound._replace(time=sound.time - self._sound_origin))
+
+
+def _exact(ratio: av.AVRational) -> Fraction:
+    return Fraction(ratio.num, ratio.den) if ratio else Fraction(0)

@@ -5,11 +5,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from fractions import Fraction
 from time import monotonic
 
 from isoline.pipeline import Frame, InputError, Picture, Source, Stream
 from isoline.pipeline.stream import Gap
 from isoline.pipeline.threads import prefetch
+from isoline.stages.sources.depth import stretched
 from isoline.stages.sources.endpoints import Endpoint
 from isoline.stages.sources.receiver import POLL, Receiver
 from isoline.stages.sources.recorded import Span, play
@@ -68,7 +70,7 @@ class _Newest:
         stream, decoder, offset = self.stream, self.receiver.decoder, None
         assert decoder
         damaged = decoder.damaged
-        for time, picture in self.upright(decoder.frames(self.receiver.packets()), decoder.pixel_aspect):
+        for time, picture in self.upright(stretched(decoder.frames(self.receiver.packets()), 0), decoder.pixel_aspect):
             now = monotonic()
             if offset is None:
                 if time < self.span.start and not self.index:
@@ -104,7 +106,8 @@ class _Newest:
             log.warning("%s: lost; reconnecting", self.stream.source)
         while not self.stream.stopping.wait(pause):
             self.receiver.close()
-            self.receiver, pause = Receiver(lost.endpoint, self.stream, lost.timeout), min(2 * pause, LONGEST_RETRY)
+            self.receiver = Receiver(lost.endpoint, self.stream, lost.timeout, lost.rate)
+            pause = min(2 * pause, LONGEST_RETRY)
             try:
                 if self.receiver.opened():
                     return True
@@ -121,13 +124,14 @@ class Live(Source):
     span: Span
     timeout: float
     live: bool | None = None
+    rate: Fraction | None = None  # of a stream without times
 
     def describe(self, stream: Stream) -> None:
         stream.source, stream.inputs = self.endpoint.name, self.endpoint.files()
         stream.live = self.live is not False  # until its pace says otherwise
 
     def frames(self, stream: Stream) -> Iterator[Frame]:
-        receiver = stream.resources.enter_context(closing(Receiver(self.endpoint, stream, self.timeout)))
+        receiver = stream.resources.enter_context(closing(Receiver(self.endpoint, stream, self.timeout, self.rate)))
         if (decoder := receiver.opened()) is None:
             return
         known = self.endpoint.live if self.live is None else self.live

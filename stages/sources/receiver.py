@@ -1,14 +1,11 @@
 """One connection, read by a thread of its own so that a stalled read never blocks a stop."""
 
-import atexit
 import errno
-import itertools
 import threading
-import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from time import monotonic
-from types import SimpleNamespace
 from typing import Any
 
 import av
@@ -29,8 +26,8 @@ UNTIMED, UNTIMED_TICK = ("mpjpeg", "mjpeg", "jpeg_pipe"), 1e-3
 class Receiver:
     """Opens an endpoint and queues its packets. Any wait ends as soon as the run is stopped."""
 
-    def __init__(self, endpoint: Endpoint, stream: Stream, timeout: float) -> None:
-        self.endpoint, self.stream, self.timeout = endpoint, stream, timeout
+    def __init__(self, endpoint: Endpoint, stream: Stream, timeout: float, rate: Fraction | None) -> None:
+        self.endpoint, self.stream, self.timeout, self.rate = endpoint, stream, timeout, rate
         self.decoder: Decoder | None = None
         self.failure: BaseException | None = None  # what ended it, unless that was a clean end
         self.ended = self.cut_off = False
@@ -39,15 +36,14 @@ class Receiver:
         self._closing = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._receive, name="isoline-receive", daemon=True)
-        _receivers.add(self)
         self._thread.start()
 
     def _receive(self) -> None:
         container, began = None, monotonic()
         try:
             container = self.endpoint.open(self.timeout)
-            self.decoder = decoder = Decoder(container, self.stream)
-            for packet in decoder.packets():
+            self.decoder = decoder = Decoder(container, self.stream, self.rate)
+            for packet in self.endpoint.packets(decoder, self.timeout):
                 arrival = monotonic() - began
                 with self._changed:
                     self._changed.wait_for(lambda: self._bytes < BACKLOG or self._closing)
@@ -112,7 +108,7 @@ class Receiver:
     def packets(self) -> Iterator["av.Packet[Any]"]:
         """Packets until the connection ends or the run is stopped."""
         assert self.decoder
-        untimed = self.stream.live and self.decoder.container.format.name in UNTIMED
+        untimed = self.stream.live and not self.rate and self.decoder.container.format.name in UNTIMED
         if untimed:
             self.decoder.unit = UNTIMED_TICK
         while True:
@@ -123,7 +119,7 @@ class Receiver:
                 packet, arrival = self._packets.popleft()
                 self._bytes -= packet.size
                 self._changed.notify_all()
-            if untimed and packet.stream.type == "video":
+            if untimed and packet.stream is self.decoder.video:
                 packet.pts = packet.dts = round(arrival / UNTIMED_TICK)
             yield packet
 
@@ -133,25 +129,3 @@ class Receiver:
             self._closing = True
             self._changed.notify_all()
         self._thread.join(0.5)
-
-    def wait_for_end(self, seconds: float) -> None:
-        """Wait until its thread reads no more."""
-        with self._changed:
-            self._changed.wait_for(lambda: self.ended, seconds)
-
-
-_receivers: weakref.WeakSet[Receiver] = weakref.WeakSet()
-
-
-@atexit.register
-def _end_stalled_reads() -> None:
-    """A waiting read calls into Python to see whether it timed out, and crashes if the interpreter is gone.
-
-    PyAV cannot cancel a read, so the clock behind its time-outs is made to leap a day each time it is read.
-    """
-    if reading := [receiver for receiver in _receivers if receiver.endpoint.reopens and not receiver.ended]:
-        for receiver in reading:
-            receiver.stream.stop()  # or it would reconnect
-        vars(av.container.core)["time"] = SimpleNamespace(monotonic=itertools.count(monotonic(), 86400).__next__)
-        for receiver in reading:
-            receiver.wait_for_end(1.0)

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from av.container import InputContainer
 
 from isoline.pipeline import Frame, InputError, Picture, Source, Stream
 from isoline.stages.sources.decoding import Decoder, open_container
+from isoline.stages.sources.depth import DEEP_GREY, stretched
 from isoline.stages.sources.upright import UNDECODABLE, Timed, Upright
 
 # Looking ahead decodes an opening stretch, then only keyframes, which cost one picture each.
@@ -59,7 +62,7 @@ def numbered(pictures: Iterable[tuple[float, Picture]], stream: Stream) -> Itera
         yield Frame(number, round(time - origin, 6), picture, stream)
 
 
-def play(decoder: Decoder, packets: Iterable["av.Packet[Any]"], span: Span) -> Iterator[Frame]:
+def play(decoder: Decoder, packets: Iterable["av.Packet[Any]"], span: Span, brightest: int = 0) -> Iterator[Frame]:
     """Every frame of the span, with damage and a premature end counted on the stream."""
     stream, container = decoder.stream, decoder.container
     stream.rate, stream.audio = decoder.rate, decoder.audio
@@ -72,7 +75,9 @@ def play(decoder: Decoder, packets: Iterable["av.Packet[Any]"], span: Span) -> I
         except av.FFmpegError:
             decoder.damaged += 1
             return
-        if length and not stream.sampling and 0 < decoder.reached < length - max(SHORTFALL, 2 / float(decoder.rate)):
+        # A clock that is about to wrap round is made to start below zero.
+        played = decoder.reached - min(container.start_time or 0, 0) / av.time_base
+        if length and not stream.sampling and 0 < played < length - max(SHORTFALL, 2 / float(decoder.rate)):
             decoder.damaged += 1
 
     def kept() -> Iterator[Timed]:
@@ -86,7 +91,7 @@ def play(decoder: Decoder, packets: Iterable["av.Packet[Any]"], span: Span) -> I
         stream.damaged = decoder.damaged - (forgiven or 0)
 
     frames = _thinned(kept(), decoder) if stream.sampling else kept()
-    upright = Upright(stream.source)(frames, decoder.pixel_aspect)
+    upright = Upright(stream.source)(stretched(frames, brightest), decoder.pixel_aspect)
     return numbered(((time, Picture(frame)) for time, frame in upright), stream)
 
 
@@ -104,7 +109,7 @@ def _thinned(frames: Iterable[Timed], decoder: Decoder) -> Iterator[Timed]:
 
 
 def _sample_packets(decoder: Decoder, start: float) -> Iterator["av.Packet[Any]"]:
-    decoder.video.codec_context.skip_frame = "NONREF"
+    decoder.video.cctx.skip_frame = "NONREF"
     packets = decoder.packets()
     opening = _opening_frames(decoder)
     for packet in packets:
@@ -133,18 +138,19 @@ def refusal(name: str, error: OSError | av.FFmpegError) -> InputError:
 class VideoFile(Source):
     path: Path
     span: Span
+    rate: Fraction | None = None  # of a raw stream
 
     def describe(self, stream: Stream) -> None:
         stream.source, stream.inputs = str(self.path), [self.path]
 
     def frames(self, stream: Stream) -> Iterator[Frame]:
         decoder = self._decoder(stream)
-        yield from play(decoder, decoder.packets(), self.span)
+        yield from play(decoder, decoder.packets(), self.span, self._brightest(decoder))
 
     def samples(self, stream: Stream) -> Iterator[Frame]:
         with stream.resources:
             decoder = self._decoder(stream)
-            yield from play(decoder, _sample_packets(decoder, self.span.start), self.span)
+            yield from play(decoder, _sample_packets(decoder, self.span.start), self.span, self._brightest(decoder))
 
     def _open(self, name: str) -> InputContainer:
         try:
@@ -155,11 +161,29 @@ class VideoFile(Source):
         except (OSError, av.FFmpegError) as error:
             raise refusal(name, error) from None
 
+    def _brightest(self, decoder: Decoder) -> int:
+        """Of a deep grey video, from places all through it, since it may well start in the dark."""
+        if not decoder.video.cctx.format or decoder.video.cctx.format.name not in DEEP_GREY:
+            return 0
+        brightest = 0
+        with self._open(decoder.stream.source) as container:
+            for place in range(OPENING_SAMPLES):
+                with suppress(av.FFmpegError, StopIteration):
+                    container.seek((container.start_time or 0) + (container.duration or 0) * place // OPENING_SAMPLES)
+                    frame = next(container.decode(container.streams.video[0]))
+                    brightest = max(brightest, int(frame.to_ndarray().max()))
+        return brightest
+
+    def length(self) -> float | None:
+        """Seconds, if its header says."""
+        with self._open(str(self.path)) as container:
+            return container.duration / av.time_base if container.duration else None
+
     def _decoder(self, stream: Stream) -> Decoder:
         """A decoder at or before the span's start."""
 
         def fresh() -> Decoder:
-            return Decoder(stream.resources.enter_context(self._open(stream.source)), stream)
+            return Decoder(stream.resources.enter_context(self._open(stream.source)), stream, self.rate)
 
         # Some containers seek to a byte rather than to a keyframe, and need a longer run-up.
         for run_up in RUN_UPS:

@@ -1,6 +1,8 @@
 """A contour log as a source, alone or beside its video."""
 
+import math
 import os
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,20 +12,62 @@ from pathlib import Path
 import numpy as np
 
 from isoline.pipeline import Chain, Frame, Frames, InputError, Picture, Pipeline, Source, Stream, TrackedObject
+from isoline.pipeline.errors import require
+from isoline.pipeline.events import Counts, Mark, directions
 from isoline.pipeline.links import Link
-from isoline.pipeline.log import LogReader
+from isoline.pipeline.log import LoggedFrame, LogReader
 from isoline.pipeline.stream import DEFAULT_RATE
 from isoline.stages.sources.reading import names_stills, read
+from isoline.stages.sources.recorded import Span, VideoFile
 from isoline.stages.sources.upright import check_size
 
 BACKDROP = 40  # the grey behind objects when there is no video
 SAME_TIME = 0.002  # seconds
 
 
+class _Tally:
+    """The marks that a log's header names, with their counts worked out again from its events."""
+
+    def __init__(self, log: LogReader) -> None:
+        self.marks: dict[str, Mark] = {}
+        self._entered: dict[str, dict[int, float]] = defaultdict(dict)
+        try:
+            for mark in log.header.get("marks", ()):
+                name, kind, points = (
+                    str(mark["name"]),
+                    mark["kind"],
+                    np.array(mark["points"], np.float32).reshape(-1, 2),
+                )
+                keys = {"zone": ("entries", "exits", "seconds"), "line": sorted(directions(points))}[kind]
+                self.marks[name] = Mark(name, kind, points, dict.fromkeys(keys, 0), counted=False)
+        except (IndexError, KeyError, TypeError, ValueError):
+            raise InputError(f"{log.path}: its header garbles the zones and lines") from None
+
+    def onto(self, frame: Frame, logged: LoggedFrame) -> Frame:
+        for event in logged.events:
+            if mark := self.marks.get(event.name):
+                counts, inside = Counter(mark.counts), self._entered[event.name]
+                counts[event.direction or {"enter": "entries"}.get(event.kind, "exits")] += 1
+                if event.kind == "enter":
+                    inside[event.id] = logged.time
+                elif event.kind == "exit":
+                    inside.pop(event.id, None)
+                    counts.update({"seconds": event.seconds or 0})
+                self.marks[event.name] = mark._replace(counts=dict(counts), inside=frozenset(inside))
+        marks = tuple(self._so_far(mark, logged.time) for mark in self.marks.values())
+        return frame.add(Counts(logged.events, marks))
+
+    def _so_far(self, mark: Mark, time: float) -> Mark:
+        if mark.kind == "line":
+            return mark
+        seconds = mark.counts["seconds"] + sum(time - since for since in self._entered[mark.name].values())
+        return mark._replace(counts={**mark.counts, "seconds": round(seconds, 3)})
+
+
 @dataclass(frozen=True)
 class LogFile(Source):
     path: Path
-    provides = (TrackedObject,)
+    provides = (TrackedObject, Counts)
 
     def describe(self, stream: Stream) -> None:
         stream.source, stream.inputs = str(self.path), [self.path]
@@ -32,37 +76,56 @@ class LogFile(Source):
         log = LogReader(self.path)
         stream.size = width, height = log.header["width"], log.header["height"]
         check_size(stream.source, width, height)
-        stream.rate = Fraction(log.header.get("rate") or DEFAULT_RATE).limit_denominator(1001)
-        stream.start, stream.settings = log.header.get("start", 0.0), log.header.get("settings", {}) | stream.settings
+        stream.rate = Fraction(log.header.get("rate") or 0).limit_denominator(1001) or DEFAULT_RATE
+        stream.start, stream.settings = log.header.get("start") or 0.0, log.header.get("settings", {}) | stream.settings
         picture, logged = Picture(np.full((height, width), BACKDROP, np.uint8)), None
+        tally, last = _Tally(log), -math.inf
         for logged in log:
             if stream.stopping.is_set():
                 stream.interrupted = True
                 return
             stream.gaps = log.gaps
-            yield Frame(logged.frame, logged.time, picture, stream, logged.objects)
+            require(logged.time > last, f"{self.path}: frame {logged.frame} is out of order")
+            last = logged.time
+            yield tally.onto(Frame(logged.frame, logged.time, picture, stream, logged.objects), logged)
         if logged is None:
             raise InputError(f"{self.path}: it holds no frames")
         stream.damaged += not log.complete
 
 
-def _beside(path: Path, frames: Frames) -> Iterator[Frame]:
+def _beside(path: Path, origin: float, frames: Frames) -> Iterator[Frame]:
+    """`origin` is the log's time at the video's first frame."""
     log, frame = LogReader(path), None
+    tally, size = _Tally(log), (log.header["width"], log.header["height"])
     for logged in log:
         stream = frame.stream if frame else None
-        frame = next((f for f in frames if f.time >= logged.time - SAME_TIME), None)
+        frame = next((f for f in frames if f.time + origin >= logged.time - SAME_TIME), None)
         if frame is None and (stream is None or stream.stopping.is_set()):
             return
         if frame is None:
             raise InputError(f"{path}: it goes on at {logged.time:.2f} s, where the video has ended")
-        size = log.header["width"], log.header["height"]
-        if frame.stream.size != size or frame.time > logged.time + SAME_TIME:
+        sizes = size, tuple(side + side % 2 for side in size)  # as it was read, and as isoline writes it
+        if frame.stream.size not in sizes or frame.time + origin > logged.time + SAME_TIME:
             raise InputError(f"{path}: it was not made from {frame.stream.source}, whose size or times differ")
-        yield frame.replace(objects=logged.objects)
+        shown = Frame(logged.frame, logged.time, frame.picture, frame.stream, logged.objects, frame.data, frame.view)
+        yield tally.onto(shown, logged)
     if frame is None:
         raise InputError(f"{path}: it holds no frames")
     frame.stream.damaged += not log.complete
     frames.enough()
+
+
+def _placed(log: LogReader, length: float | None) -> tuple[float, float]:
+    """Where to start reading a video of that length, and the log's time there.
+
+    A video that isoline wrote beside the log, such as a segment, starts with the log's first frame. It is told from
+    the source by being too short to hold the log's last frame.
+    """
+    start, first = log.header.get("start") or 0.0, next(iter(log), None)
+    if first is None or not start + first.time or not length:
+        return start, 0.0
+    last, step = deque(log, 1)[0].time, 1 / (log.header.get("rate") or DEFAULT_RATE)
+    return (0.0, first.time) if length < last + step + (start - first.time) / 2 else (start, 0.0)
 
 
 def _protect(path: Path, stream: Stream) -> None:
@@ -74,7 +137,13 @@ def replay(log: str | os.PathLike[str], video: str | os.PathLike[str] | None = N
     path = Path(log)
     if video is None:
         return Pipeline(LogFile(path))
-    header = LogReader(path).header
-    link = Link(f"replay {path}", partial(_beside, path), provides=(TrackedObject,), prepare=partial(_protect, path))
-    rate = header.get("rate") if names_stills(video) else None
-    return read(video, start=header.get("start"), fps=rate) | Chain((link,))
+    reader = LogReader(path)
+    is_file = Path(video).is_file() and not names_stills(video)
+    header, length = reader.header, VideoFile(Path(video), Span()).length() if is_file else None
+    start, origin = _placed(reader, length)
+    run, prepare = partial(_beside, path, origin), partial(_protect, path)
+    link = Link(f"replay {path}", run, provides=(TrackedObject, Counts), prepare=prepare, trusted=True)
+    rate = (
+        header.get("rate") if names_stills(video) or (length is None and "fps" in header.get("settings", {})) else None
+    )
+    return read(video, start=start, fps=rate) | Chain((link,))

@@ -3,11 +3,12 @@
 import glob
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from fractions import Fraction
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import cv2
@@ -17,10 +18,12 @@ from numpy.typing import NDArray
 from isoline.pipeline import Frame, InputError, Picture, Source, Stream
 from isoline.pipeline.picture import Pixels, shrink
 from isoline.stages.sources.decoding import Decoder, open_container
+from isoline.stages.sources.depth import bits_used
 from isoline.stages.sources.recorded import OPENING_SAMPLES, Span, numbered
 from isoline.stages.sources.upright import UNDECODABLE, Upright
 
 SUFFIXES = {".bmp", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+TIFFS = ".tif", ".tiff"
 SAMPLED_STILLS = 1000  # how far a look ahead reaches
 
 
@@ -62,8 +65,7 @@ def as_bgr(image: NDArray[Any], backdrop: float = 1) -> NDArray[Any]:
 
 def spare_bits(images: Iterable[NDArray[Any]]) -> int:
     """The shift that takes 16-bit files to 8 bits. Cameras keep 10, 12 or 14 bits in them, unscaled."""
-    used = max(int(image.max()).bit_length() for image in images)
-    return max(0, used + used % 2 - 8)
+    return bits_used(max(int(image.max()) for image in images)) - 8
 
 
 def to_bytes(image: NDArray[Any], shift: int) -> Pixels:
@@ -77,9 +79,25 @@ def read_images(*paths: str | PathLike[str], backdrop: float = 1) -> list[Pixels
     return [to_bytes(image, shift) for image in images]
 
 
+class _Still(NamedTuple):
+    path: Path
+    page: int | None = None  # in a stack
+
+
+def _stills(paths: list[Path]) -> Iterator[_Still]:
+    for path in paths:
+        if path.suffix.lower() in TIFFS:
+            from isoline.stages.sources.stacks import pages  # only TIFF needs Pillow loaded
+
+            if len(numbers := pages(path)) > 1:
+                yield from (_Still(path, number) for number in numbers)
+                continue
+        yield _Still(path)
+
+
 @dataclass(frozen=True)
 class Stills(Source):
-    """The images in a folder, or those that match a glob."""
+    """The images in a folder, those that match a glob, or the pages of a TIFF."""
 
     where: Path
     rate: Fraction
@@ -88,6 +106,7 @@ class Stills(Source):
     def describe(self, stream: Stream) -> None:
         stream.source = str(self.where)
         pattern = str(Path(glob.escape(str(self.where)), "*")) if self.where.is_dir() else str(self.where)
+        pattern = glob.escape(pattern) if self.where.is_file() else pattern
         found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207 - pathlib takes no absolute glob
         stream.inputs = sorted((path for path in found if path.suffix.lower() in SUFFIXES), key=natural_order)
 
@@ -95,34 +114,45 @@ class Stills(Source):
         if not stream.inputs:
             raise InputError(f"{self.where}: no images found there")
         stream.rate = self.rate
-        timed = ((float(index / self.rate), path) for index, path in enumerate(stream.inputs))
+        stills = list(_stills([path for path in stream.inputs if path.suffix.lower() in SUFFIXES]))
+        timed = ((float(index / self.rate), still) for index, still in enumerate(stills))
         chosen = list(self.span.cut(stream.source, timed))
         stream.duration = float(len(chosen) / self.rate)
         if stream.sampling:
             chosen = chosen[:SAMPLED_STILLS]
             chosen = chosen[:: max(1, len(chosen) // OPENING_SAMPLES)]
-        yield from numbered(self._pictures(chosen, stream), stream)
+        yield from numbered(_pictures(chosen, stills, stream), stream)
 
     def samples(self, stream: Stream) -> Iterator[Frame]:
         return self.frames(stream)
 
-    def _pictures(self, chosen: list[tuple[float, Path]], stream: Stream) -> Iterator[tuple[float, Picture]]:
-        shift, size = None, None
-        for time, image in _readable(chosen, stream):
-            if shift is None and image.dtype != np.uint8:
-                spread = stream.inputs[:: max(1, len(stream.inputs) // OPENING_SAMPLES)]
-                others = _readable([(0.0, path) for path in spread], Stream())
-                shift = max(spare_bits([image]), *(spare_bits([other]) for _, other in others), 0)
-            size = size or image.shape[1::-1]
-            pixels = to_bytes(image, shift or 0)
-            yield time, Picture(pixels if pixels.shape[1::-1] == size else shrink(pixels, size))
+
+def _pictures(
+    chosen: list[tuple[float, _Still]], stills: list[_Still], stream: Stream
+) -> Iterator[tuple[float, Picture]]:
+    shift, size = None, None
+    for time, image in _readable(chosen, stream):
+        if shift is None and image.dtype != np.uint8:
+            spread = [(0.0, still) for still in stills[:: max(1, len(stills) // OPENING_SAMPLES)]]
+            shift = max(spare_bits([image]), *(spare_bits([other]) for _, other in _readable(spread, Stream())), 0)
+        size = size or image.shape[1::-1]
+        pixels = to_bytes(image, shift or 0)
+        yield time, Picture(pixels if pixels.shape[1::-1] == size else shrink(pixels, size))
 
 
-def _readable(files: list[tuple[float, Path]], stream: Stream) -> Iterator[tuple[float, NDArray[Any]]]:
-    for time, path in files:
-        try:
-            yield time, _load(path)
-        except InputError:
-            stream.damaged += 1
-            if stream.source and stream.damaged == len(files):
-                raise
+def _readable(stills: list[tuple[float, _Still]], stream: Stream) -> Iterator[tuple[float, NDArray[Any]]]:
+    with ExitStack() as opened:
+        stack = None
+        for time, (path, page) in stills:
+            try:
+                if page is None:
+                    yield time, _load(path)
+                    continue
+                from isoline.stages.sources.stacks import Stack
+
+                stack = stack or opened.enter_context(closing(Stack()))
+                yield time, as_bgr(stack.page(path, page))
+            except InputError:
+                stream.damaged += 1
+                if stream.source and stream.damaged == len(stills):
+                    raise

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 import av
+import av.filter
 import numpy as np
 
 from isoline.pipeline.errors import InputError

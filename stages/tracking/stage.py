@@ -10,7 +10,7 @@ from isoline.numerics.compiled import f32
 from isoline.numerics.template import PHI
 from isoline.pipeline import Frame, Frames, TrackedObject, stage
 from isoline.pipeline.objects import State
-from isoline.stages.background import Background
+from isoline.stages.background import Background, in_step
 from isoline.stages.camera import Camera
 from isoline.stages.detection import Detections
 from isoline.stages.evidence import Evidence
@@ -73,6 +73,7 @@ def _finished(frame: Frame, seen: Seen) -> Frame:
     provides=[TrackedObject],
     role="closes loop",
     prepare=rehearse("fused"),
+    check=in_step,
 )
 def track_contours(frames: Frames, *, causal: bool = False, remember: float = REMEMBER_SECONDS) -> Iterator[Frame]:
     """Follow each object with a level set of its own. One that rests for `remember` seconds becomes background."""

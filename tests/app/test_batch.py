@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -129,3 +130,32 @@ def test_a_dask_cluster_finishes_although_a_worker_is_killed(archive, tmp_path_f
     isoline("track", "slow.mp4", "-o", "single.jsonl", cwd=root, check=True)
     assert (root / "single.jsonl").read_bytes() == (root / "out/slow.jsonl").read_bytes()
     assert "a.mp4: 1 objects" in example.stdout
+
+
+def test_an_edit_to_a_stages_module_or_to_its_helper_makes_results_stale(walk, tmp_path):
+    (package := tmp_path / "rules").mkdir()
+    (package / "__init__.py").touch()
+    (package / "limits.py").write_text("LEAST = 1")
+    (package / "mine.py").write_text(
+        "from isoline.stages import filter_objects\nfrom .limits import LEAST\nbig = filter_objects(min_area=LEAST)"
+    )
+    run = partial(isoline, "batch", walk, "--out-dir", "out", "--stage", "rules.mine:big", cwd=tmp_path)
+    assert run().returncode == 0 and "1 finished before" in run().stderr
+    (package / "limits.py").write_text("LEAST = 99999")
+    assert run().returncode == 2 and run("--overwrite").returncode == 0
+    assert not any(line.get("objects") for line in records(tmp_path / "out/walk.jsonl"))
+
+
+def test_links_are_followed_what_is_passed_over_is_said_and_sys_exit_costs_one_file(walk, tmp_path):
+    for name in ("in/a.264", "far/b.MOD", "in/quits.mp4", "in/c.xyz"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(walk.read_bytes())
+    (tmp_path / "in/linked").symlink_to("../far")
+    (tmp_path / "far/circle").symlink_to("../in")
+    (tmp_path / "mine.py").write_text(
+        "import sys\ndef quits(frames):\n    return (sys.exit() if 'quits' in f.stream.source else f for f in frames)"
+    )
+    done = isoline("batch", "in", "--out-dir", "out", "--stage", "mine.py:quits", "--jobs", 1, cwd=tmp_path)
+    assert done.returncode == 3 and "1 .xyz" in done.stderr and "in/quits.mp4  a stage called sys.exit" in done.stderr
+    assert sorted(path.stem for path in (tmp_path / "out").rglob("*.jsonl")) == ["a", "b"]
+    assert not list((tmp_path / "out").rglob("*.partial"))

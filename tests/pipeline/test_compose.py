@@ -215,10 +215,15 @@ def test_a_branch_that_drops_everything_holds_up_only_a_bounded_number_of_frames
 def test_objects_from_branches_are_united_or_joined_as_asked():
     source = staged([{1: (50, 50), 2: (99, 50), 3: (150, 50)}])
     halves = filter_objects(lambda o: o.id == 1), filter_objects(lambda o: o.id == 3)
-    assert [o.id for f in source | branch(*halves) for o in f.objects] == [1, 3]
+    assert [o.id for f in source | branch(*halves) for o in f.objects] == [1, 2, 3]
     assert [o.id for f in source | branch(*halves, join=lambda _, results: results[1]) for o in f.objects] == [3]
+
+    def adds(frames):
+        return (frame.replace(objects=[square(7, 9, 9)]) for frame in frames)
+
+    assert [o.id for f in source | branch(halves[0], adds) for o in f.objects] == [1, 2, 3, 7]
     with pytest.raises(ChainError, match="join="):
-        (source | branch(halves[0], lambda fs: (f.replace(objects=[square(1, 9, 9)]) for f in fs))).run()
+        (source | branch(adds, adds)).run()
 
 
 def test_looking_ahead_writes_nothing_to_sinks_upstream(walk):

@@ -99,15 +99,17 @@ class Unopenable(Sink):
 
 @pytest.mark.parametrize("chained", [False, True])
 def test_a_failed_start_leaves_existing_outputs_untouched(tmp_path, chained):
-    for name in ("a.mp4", "a.jsonl", "000000.png"):
+    for name in ("a.mp4", "a.jsonl"):
         (tmp_path / name).write_text("precious")
+    staged(PATHS).run(MaskWriter(tmp_path))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     sinks = [VideoWriter(tmp_path / "a.mp4", overwrite=True), ContourLog(tmp_path / "a.jsonl", overwrite=True)]
     sinks += [MaskWriter(tmp_path, overwrite=True), CsvWriter(tmp_path / "new.csv")]
     with pytest.raises(InputError):
         read(tmp_path / "absent.mp4").run(*sinks)
     with pytest.raises(StageError):
         (blank(3) | sinks[0] | sinks[1] if chained else blank(3)).run(*sinks[2 * chained :], Unopenable())
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"] * 3
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_two_sinks_cannot_share_a_file(tmp_path):

@@ -195,3 +195,49 @@ def test_arrays_may_be_grey_and_reuse_one_buffer():
     assert [f.image[0, 0, 0] for f in list(read(camera(np.zeros((8, 8), np.uint8))))] == [0, 1, 2]
     with pytest.raises(InputError, match="uint8"):
         read([np.zeros((8, 8))]).run()
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+def test_every_page_of_a_tiff_stack_is_a_frame(tmp_path, kind):
+    pages = [np.full((20, 30), 10 * index * (16 if kind is np.uint16 else 1), kind) for index in range(20)]
+    for name in ("a[1].tif", "b.TIFF"):
+        cv2.imwritemulti(str(tmp_path / "x.tif"), pages)
+        (tmp_path / "x.tif").rename(tmp_path / name)
+    frames = list(read(tmp_path / "a[1].tif", fps=10))
+    assert [(frame.time, frame.image[0, 0, 0]) for frame in frames] == [(i / 10, 10 * i) for i in range(20)]
+    assert len(list(read(tmp_path))) == 40
+    (tmp_path / "b.TIFF").write_bytes((tmp_path / "b.TIFF").read_bytes()[:2000])
+    assert not read(tmp_path / "b.TIFF").run().intact
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+def test_deep_grey_video_fills_the_range_even_if_it_starts_dark(tmp_path, bits):
+    levels = [2] * 5 + [100, 250] * 10
+    with av.open(tmp_path / "a.mkv", "w") as out:
+        video = out.add_stream("ffv1", 25, width=32, height=32, pix_fmt="gray16le")
+        for level in levels:
+            out.mux(
+                video.encode(av.VideoFrame.from_ndarray(np.full((32, 32), level << bits - 8, np.uint16), "gray16le"))
+            )
+        out.mux(video.encode())
+    assert [int(frame.image[0, 0, 0]) for frame in read(tmp_path / "a.mkv")] == pytest.approx(levels, abs=2)
+
+
+def test_fps_times_a_raw_stream_and_no_other(tmp_path, walk):
+    raw = encode(tmp_path / "a.h264", WALK)
+    assert [frame.time for frame in read(raw, fps=12.5, start=0.8)] == pytest.approx(np.arange(30) / 12.5)
+    with pytest.raises(InputError, match="its own times"):
+        read(walk, fps=10).run()
+
+
+@pytest.mark.parametrize("before", [0.3, 1.4])
+def test_a_transport_stream_whose_clock_wraps(tmp_path, before):
+    times = 2**33 / 90000 - before + np.arange(40) / 25
+    path = encode(tmp_path / "a.ts", WALK, times=times, container_options={"mpegts_copyts": "1"})
+    frames = list(read(path))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(40) / 25, abs=2e-3) and frames[0].stream.intact
+
+
+def test_a_file_url(tmp_path, walk):
+    (path := tmp_path / "a b%.mp4").write_bytes(walk.read_bytes())
+    assert len(list(read(path.as_uri()))) == len(list(read(path.as_uri().replace("//", "//localhost")))) == 40

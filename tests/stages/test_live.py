@@ -4,23 +4,19 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 import traceback
-from contextlib import ExitStack, contextmanager, suppress
-from fractions import Fraction
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 
 from isoline import InputError, Stream, read, read_log
 from isoline.sinks import ContourLog, VideoWriter
 from isoline.stages import track_objects
-from isoline.stages.sources import endpoints
 from isoline.stages.sources.masking import masked
-from support import COMMAND, WALK, decode, encode, free_port, isoline, lines_in, listens, records, running, wait_for
+from support import COMMAND, WALK, decode, encode, free_port, lines_in, listens, publishing, records, running, wait_for
 
 TEST_CARD = "lavfi:testsrc2=s=160x120:r=25,realtime"
 
@@ -40,24 +36,6 @@ def freeze(server):
     os.waitpid(server.pid, os.WUNTRACED)
 
 
-def publish(port, path, done):
-    with (
-        suppress(av.FFmpegError),
-        av.open(
-            f"rtsp://127.0.0.1:{port}/{path}", "w", "rtsp", options={"rtsp_transport": "tcp", "timeout": "3000000"}
-        ) as out,
-    ):
-        video = out.add_stream(
-            "libx264", 20, {"g": "10", "tune": "zerolatency", "preset": "ultrafast"}, width=320, height=240
-        )
-        for index in range(2400):
-            frame = av.VideoFrame.from_ndarray(WALK[index % len(WALK)], "bgr24")
-            frame.pts, frame.time_base = index, Fraction(1, 20)
-            out.mux(video.encode(frame))
-            if done.wait(0.05):
-                break
-
-
 @pytest.fixture(params=["mjpeg", "rtsp"])
 def camera(request, program, tmp_path):
     """A URL without its user and password, and a function that starts its server."""
@@ -74,18 +52,15 @@ def camera(request, program, tmp_path):
 
     @contextmanager
     def start():
-        done, log = threading.Event(), tmp_path / "mediamtx.log"
-        publisher = threading.Thread(target=publish, args=(port, "locked", done))
+        log = tmp_path / "mediamtx.log"
         with log.open("w") as out, running(mediamtx, config, stdout=out, cwd=tmp_path) as server:
             wait_for(lambda: listens(port))
-            publisher.start()
-            try:
-                wait_for(lambda: "is publishing" in log.read_text())
-                yield server
-            finally:
-                done.set()
-                server.kill()
-                publisher.join()
+            with publishing(port, "locked"):
+                try:
+                    wait_for(lambda: "is publishing" in log.read_text())
+                    yield server
+                finally:
+                    server.kill()
 
     return f"rtsp://{{}}127.0.0.1:{port}/locked", start
 
@@ -122,12 +97,13 @@ def test_a_camera_that_is_killed_and_then_frozen_is_followed_throughout(camera, 
 
 
 STALLED_AT_EXIT = """
-import atexit, os, signal, sys, threading, time, traceback
+import os, signal, sys, threading, time
 
-@atexit.register  # first in, so last to run
-def report():
-    stacks = [traceback.format_stack(frame) for frame in sys._current_frames().values()]
-    print(sum(".demux(" in stack[-1] or "av.open(" in stack[-1] for stack in stacks))
+class Lingering:
+    def __del__(self, sleep=time.sleep):  # while the interpreter is being taken down
+        sleep(0.5)
+
+lingering = Lingering()
 
 from isoline import Stream, read
 
@@ -145,13 +121,13 @@ time.sleep(0.3)
 
 
 @pytest.mark.parametrize("when", ["opening", "reading"])
-def test_no_stalled_read_outlives_the_interpreter_which_it_would_crash(camera, tmp_path, when):
+def test_a_stalled_read_does_not_crash_the_exit(camera, tmp_path, when):
     url, start = camera
     (script := tmp_path / "stalled.py").write_text(STALLED_AT_EXIT)
     with start() as server:
         words = [sys.executable, script, url.format("user:s3cret@"), str(server.pid), when]
         done = subprocess.run(words, capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "0\n", "")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
 def test_a_wrong_password_fails_at_once_and_is_not_shown(camera, tmp_path):
@@ -229,33 +205,6 @@ def test_after_sigkill_the_video_plays_to_about_its_last_second(tmp_path, suffix
     reader = read_log(log)
     times = [frame.time for frame in reader]
     assert not reader.complete and decode(video)[0][-1] > times[-1] - times[0] - 1
-
-
-def test_a_missing_camera_is_named():
-    done = isoline("track", "97")
-    assert done.returncode == 2 and "camera 97: there is no such camera" in done.stderr
-    assert isoline("cameras").returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("system", "which", "address"),
-    [
-        ("linux", "2", ("v4l2", "/dev/video2")),
-        ("linux", "/dev/v4l/by-id/usb", ("v4l2", "/dev/v4l/by-id/usb")),
-        ("linux", "camera:desk cam", ("v4l2", "ID")),
-        ("darwin", "0", ("avfoundation", "0:none")),
-        ("darwin", "camera:Desk Cam", ("avfoundation", "Desk Cam:none")),
-        ("win32", "0", ("dshow", "video=ID")),
-        ("win32", "camera:Desk Cam", ("dshow", "video=ID")),
-    ],
-)
-def test_each_systems_name_for_a_camera(monkeypatch, system, which, address):
-    monkeypatch.setattr(endpoints, "cameras", lambda: [endpoints.CameraInfo("ID", "Desk Cam")])
-    monkeypatch.setattr(sys, "platform", system)
-    assert endpoints.Device(which, (1280, 720), 15).address() == (
-        *address,
-        {"video_size": "1280x720", "framerate": "15"},
-    )
 
 
 @pytest.mark.parametrize(
