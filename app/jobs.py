@@ -22,7 +22,8 @@ from isoline.settings import Settings
 from isoline.sinks.files import FileSink
 from isoline.sinks.overlay import check_style
 from isoline.sinks.video import CONTAINERS
-from isoline.stages.methods import check_options
+from isoline.stages.methods import checked
+from isoline.stages.options import OPTIONS
 from isoline.stages.sources.reading import seconds
 
 TABLES: dict[str, type[FileSink]] = {
@@ -32,22 +33,7 @@ TABLES: dict[str, type[FileSink]] = {
     ".html": sinks.Summary,
 }
 STAGES = "stage_before", "stage", "stage_after"
-TRACKING = (
-    "method",
-    "causal",
-    "detail",
-    "smallest",
-    "sensitivity",
-    "remember",
-    "watch",
-    "ignore",
-    "camera",
-    "law",
-    "front",
-    "gamma",
-    "features",
-    "colour",
-)
+TRACKING = "method", *OPTIONS
 
 
 def names(text: str) -> list[str]:
@@ -125,9 +111,19 @@ def check_settings(settings: Settings) -> None:
     """Refuse what can be refused without the input, and without loading the compiler."""
     for text in (text for texts in settings.given(*STAGES).values() for text in texts):
         user_stage(text)
-    check_options(_tracking(settings))
+    checked(**_tracking(settings))
     stages.read([], **settings.given("start", "end"))
     _counting(settings)
+
+
+def detections_for(source: str | Path, settings: Settings) -> Path | None:
+    """One input's file of boxes."""
+    if settings.detections is None:
+        return None
+    text, path = str(settings.detections), Path(source)
+    if "{dir}" in text:  # the input's folder says all of where it is
+        text = text[text.index("{dir}") :].replace("{dir}", str(path.parent))
+    return Path(text.replace("{stem}", path.stem))
 
 
 def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
@@ -137,7 +133,9 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
         require(not reading, f"a replay follows its log, so it takes no {next(iter(reading), '')}")
         pipeline = stages.replay(settings.replay, source) if settings.replay else stages.replay(source)
         tracking = Chain()
-        if unused := settings.given(*TRACKING):  # not refused, since one settings file may serve both runs
+        if unused := settings.given(
+            *TRACKING, "detections"
+        ):  # not refused, since one settings file may serve both runs
             logging.getLogger("isoline").warning("A replay tracks nothing, so it ignores: %s", ", ".join(unused))
     else:
         if settings.size is not None:
@@ -145,6 +143,8 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
             require(sides is not None, f"size is like 1280x720, not {settings.size!r}")
             reading["size"] = sides and (int(sides[1]), int(sides[2]))
         pipeline, tracking = stages.read(source, **reading), stages.track_objects(**_tracking(settings))
+        if path := detections_for(source, settings):
+            tracking = stages.read_detections(path) | tracking
     for chain in (*before, tracking, *after, _counting(settings), *last):
         pipeline |= chain
     return pipeline

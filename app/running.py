@@ -29,8 +29,13 @@ class Tally(Sink):
         self.complete = True
         self._recent: dict[int, None] = {}
 
+    def prepare(self, stream: Stream) -> None:
+        self.began = monotonic()
+
     def open(self, frame: Frame) -> None:
-        self.started, self.began = True, monotonic()
+        self.started = True
+        if frame.stream.live:  # a file's first frame comes only after many have been tracked
+            self.began = monotonic()
 
     def write(self, frame: Frame) -> None:
         self.frames += 1
@@ -81,7 +86,7 @@ def _summarise(stream: Stream, tally: Tally, settings: Settings) -> None:
     dropped = f", {stream.dropped} dropped" * bool(stream.dropped)
     say(f"{stream.source}: {tally.frames} frames, {tally.objects} objects, {rate:.0f} frames/s{dropped}")
     for mark in tally.marks:
-        say(f"{mark.kind} {mark.name}: " + ", ".join(f"{key} {value}" for key, value in mark.counts.items()))
+        say(f"{mark.kind} {mark.name}: {mark.summary()}")
     written = [path.with_stem(f"{path.stem}-*") if settings.segment_time else path for path in settings.output or ()]
     if settings.masks:
         written.append(settings.masks)

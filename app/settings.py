@@ -1,10 +1,12 @@
-"""Every option of tracking, declared once for the command line and for settings files. Imports nothing heavy."""
+"""The options of the command and of settings files; those of tracking come from the stages. Imports nothing heavy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+
+from isoline.stages.options import OPTIONS, Method, describe, shown_default
 
 
 def _flag(panel: str, text: str, *names: str, default: str | bool = False, metavar: str | None = None) -> Any:
@@ -18,8 +20,18 @@ def _switch(panel: str, text: str, default: str | bool = False) -> Any:
 OUT, TRACK, PAPERS, IN, COUNT = "Outputs", "Tracking", "The papers' methods", "Input", "Counting and your own stages"
 
 
+def _tracking_field(name: str) -> tuple[str, Any, None]:
+    kind, option = OPTIONS[name]
+    panel = TRACK if "fused" in option.methods and name != "law" else PAPERS
+    flag = _flag(panel, describe(name), default=shown_default(name), metavar="" if kind is bool else option.metavar)
+    return name, Annotated[(option.typed or kind) | None, flag], None
+
+
+_Tracking: Any = make_dataclass("_Tracking", map(_tracking_field, OPTIONS), frozen=True)
+
+
 @dataclass(frozen=True)
-class Settings:
+class Settings(_Tracking):  # type: ignore[misc]
     """None means the default of the function that takes the option."""
 
     output: Annotated[
@@ -52,52 +64,17 @@ class Settings:
     profile: Annotated[bool | None, _switch(OUT, "Show the graph, and each stage's time.")] = None
     quiet: Annotated[bool | None, _switch(OUT, "Show no progress and no summary.")] = None
 
-    sensitivity: Annotated[
-        float | None, _flag(TRACK, "From 0.25 to 4. Higher finds fainter objects, and more false ones.", default="1")
-    ] = None
-    smallest: Annotated[
-        float | None,
-        _flag(TRACK, "The least area of an object, in pixels.", default="about 1/5000 of the picture", metavar="AREA"),
-    ] = None
-    remember: Annotated[
-        str | None, _flag(TRACK, "How long an object that has stopped is kept.", default="120", metavar="TIME")
-    ] = None
-    watch: Annotated[
-        list[str] | None,
-        _flag(
-            TRACK,
-            'Look only in a polygon, "x,y x,y x,y", or where a mask image is bright. Repeatable.',
-            metavar="REGION",
-        ),
-    ] = None
-    ignore: Annotated[list[str] | None, _flag(TRACK, "Do not look there. Repeatable.", metavar="REGION")] = None
-    detail: Annotated[
-        float | None, _flag(TRACK, "From 0.25 to 4. 2 gives finer outlines for four times the work.", default="1")
-    ] = None
-    camera: Annotated[
-        Literal["auto", "fixed", "moving"] | None, _flag(TRACK, "Whether the camera moves.", default="auto")
-    ] = None
-    causal: Annotated[bool | None, _switch(TRACK, "Use only past frames, as on live input.")] = None
-
     method: Annotated[
-        Literal["fused", "geodesic", "regions"] | None,
+        Method | None,
         _flag(PAPERS, "Both papers joined, Paragios and Deriche, or Brox et al.", default="fused"),
     ] = None
-    law: Annotated[
-        Literal["laplacian", "gaussian"] | None, _flag(PAPERS, "Of the difference mixture.", default="laplacian")
-    ] = None
-    front: Annotated[
-        Literal["hermes", "narrow-band", "fast-marching"] | None,
-        _flag(PAPERS, "geodesic: the front algorithm.", default="hermes"),
-    ] = None
-    gamma: Annotated[
-        float | None, _flag(PAPERS, "geodesic: 1 ends on the motion boundary, 0 on the picture's edges.", default="0")
-    ] = None
-    features: Annotated[
-        str | None, _flag(PAPERS, "regions: any of colour, texture and flow.", default="all", metavar="LIST")
-    ] = None
-    colour: Annotated[
-        Literal["lab", "rgb", "grey"] | None, _flag(PAPERS, "regions: the colour space.", default="lab")
+    detections: Annotated[
+        Path | None,
+        _flag(
+            TRACK,
+            "A detector's boxes, as MOTChallenge text or COCO JSON. {dir} and {stem} stand for the input's.",
+            metavar="FILE",
+        ),
     ] = None
 
     start: Annotated[str | None, _flag(IN, "Begin here: seconds or h:mm:ss.", metavar="TIME")] = None

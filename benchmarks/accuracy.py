@@ -17,10 +17,11 @@ import isoline
 from isoline.numerics.features import quantise
 from isoline.pipeline import Chain
 from isoline.sinks import VideoWriter
-from isoline.stages import Evidence, Features, Grid, read_images, track_objects
-from isoline.stages.flow import flow_or_rest
+from isoline.stages import Evidence, Features, Grid, identify, read_detections, read_images, track_objects
+from isoline.stages.evidence.flow import flow_or_rest
 
-VIDEO_SUITES = "fixed", "tracks", "handheld", "moving"
+DETECTED_EVERY = {"guided": 1, "guided5": 5}  # the cases of tracks, given their det.txt for one frame in so many
+VIDEO_SUITES = "fixed", "tracks", *DETECTED_EVERY, "handheld", "moving"
 SCALE = 0.8
 COPIES = {
     "mirrored": (isoline.per_frame(lambda frame: frame.replace(image=frame.image[:, ::-1])), 12),
@@ -36,18 +37,26 @@ def unsmoothed(frames):
     return (frame.add(Features(quantise(frame[Grid].planes, flow_or_rest(frame)))) for frame in frames)
 
 
-def pipeline_without(stage, options):
+def pipeline_without(stage, options, parameters):
     """The default chain with a link left out, or with the least that can stand in for it."""
     links = []
     for link in track_objects(**options).links:
-        if link.name != stage:
+        if link.name == "identify" and parameters:
+            links += identify(parameters=parameters).links
+        elif link.name != stage:
             links.append(replace(link, needs=()))
         elif stage == "smooth_features":
             links.append(replace(link, run=unsmoothed))
     return Chain(tuple(link for link in links if link.role != "thread"))
 
 
-def score_video(case, copy, without, options):
+def detections(case, every, folder):
+    rows = [row for row in (case / "det.txt").read_text().split() if (int(row.split(",")[0]) - 1) % every == 0]
+    (path := Path(folder, "det.txt")).write_text("\n".join(rows))
+    return read_detections(path)
+
+
+def score_video(case, suite, copy=None, without=None, options=(), parameters=None):
     truth = (
         dict(zip(*map(np.load(case / "truth.npz").get, ("frames", "labels")), strict=True))
         if case.parent.name != "tracks"
@@ -57,7 +66,7 @@ def score_video(case, copy, without, options):
 
     def look(frame):
         scale, mirrored = np.divide(size, frame.stream.size), copy == "mirrored"
-        for found in frame.objects:
+        for found in (*frame.objects, *(frame.get(isoline.Hidden) or isoline.Hidden()).objects):
             x, y, width, height = np.add(found.extent, (0.5, 0.5, 0, 0)) * np.tile(scale, 2)
             rows.append((frame.index + 1, found.id, (size[0] - x - width if mirrored else x) + 1, y + 1, width, height))
         if frame.index in truth:
@@ -65,7 +74,7 @@ def score_video(case, copy, without, options):
                 (found.mask(frame.stream.size) for found in frame.objects),
                 np.zeros(frame.stream.size[::-1], np.float32),
             )
-            if without == "track_contours":
+            if without == "identify":
                 grid = frame[Grid]
                 mask = (
                     cv2.warpAffine(
@@ -83,7 +92,8 @@ def score_video(case, copy, without, options):
             (isoline.read(video) | COPIES[copy][0]).run(
                 VideoWriter(video := Path(folder, "copy.mp4"), quality=COPIES[copy][1])
             )
-        stream = (isoline.read(video) | pipeline_without(without, options)).run(look)
+        boxes = detections(case, DETECTED_EVERY[suite], folder) if suite in DETECTED_EVERY else Chain()
+        stream = (isoline.read(video) | boxes | pipeline_without(without, dict(options), parameters)).run(look)
     if case.parent.name == "tracks":
         result = scores.idf1_and_mota(np.loadtxt(case / "gt.txt", delimiter=","), np.reshape(rows, (-1, 6)))
     else:
@@ -113,9 +123,9 @@ def main():
     parser.add_argument("--jobs", type=int, default=1, help="more than 1 inflates the times")
     args = parser.parse_args()
     with ProcessPoolExecutor(args.jobs) as pool:
-        for suite in args.suites:
-            cases = sorted((args.data / suite).iterdir())
-            of_video = partial(score_video, copy=args.copy, without=args.without, options=args.options)
+        for suite in (suite for suite in args.suites if not (args.copy and suite in DETECTED_EVERY)):
+            cases = sorted((args.data / ("tracks" if suite in DETECTED_EVERY else suite)).iterdir())
+            of_video = partial(score_video, suite=suite, copy=args.copy, without=args.without, options=args.options)
             results, times = zip(*pool.map(of_video if suite in VIDEO_SUITES else score_still, cases), strict=True)
             each = (
                 f"{case.name} {'/'.join(f'{x:.3f}' for x in result)}"

@@ -5,13 +5,13 @@ import numpy as np
 from isoline.numerics.compiled import HALF, ONE, ZERO, Bytes, Floats, Ints, clamp, f32, helper, kernel
 from isoline.numerics.levelset import LIMIT, distance_outside, evolve
 from isoline.numerics.parzen import histograms, look_up, parzen_energy
-from isoline.numerics.template import COLOUR, PHI, SHAPE, overlap
+from isoline.numerics.template import COLOUR, DISTANCE, GAIN, PHI, SHAPE, overlap
 
 # Against the background, in nats. The channels are far from independent, so their log-ratio counts for less.
 COLOUR_WEIGHT, MOST_COLOUR = f32(0.45), f32(2.0)
 SHAPE_WEIGHT = f32(0.75)  # for a pixel surely inside the remembered shape
 STRAY_COST = f32(0.1)  # for each pixel of distance from the predicted shape
-HINTED_EVIDENCE = f32(-0.7), f32(0.7)  # its limits: an object that the user pointed out may be in the reference
+GUIDED_EVIDENCE = f32(-0.7), f32(0.7)  # its limits for an object that a detector found and the reference holds
 # The same against other objects, where the evidence says nothing; and for matching the remembered colour there.
 RIVAL_COLOUR, RIVAL_SHAPE, RIVAL_STRAY, RIVAL_MATCH = f32(0.7), f32(2.2), f32(0.9), f32(1.6)
 MATCH_LEVELS = f32(30.0)  # the difference in colour that is no match at all
@@ -40,16 +40,30 @@ def window_of(images: Bytes, left: int, top: int, width: int, height: int) -> By
 
 
 @kernel
-def reserve(template: Floats, left: int, top: int, reach: float, owners: Ints, label: int, bids: Floats) -> Floats:
+def reserve(
+    template: Floats,
+    left: int,
+    top: int,
+    reach: float,
+    guide: tuple[float, float, float, float],
+    owners: Ints,
+    label: int,
+    bids: Floats,
+) -> None:
     """Start the level set from the whole remembered shape, and mark what is within reach of it in `owners`.
 
-    Clears its window of `bids`, and returns each pixel's distance from that shape.
+    Nothing is within reach outside `guide`: left, top, right and bottom. Clears its window of `bids`.
     """
     _, height, width = template.shape
     for y in range(height):
         for x in range(width):
             template[PHI, y, x] = max(template[PHI, y, x], (template[SHAPE, y, x] - HALF) * (LIMIT + LIMIT))
-    distance = distance_outside(template[PHI])
+    distance = template[DISTANCE]
+    distance_outside(template[PHI], distance)
+    for y in range(height if guide[2] < np.inf else 0):
+        for x in range(width):
+            if not (guide[0] < x + left + 0.5 < guide[2] and guide[1] < y + top + 0.5 < guide[3]):
+                distance[y, x], template[PHI, y, x], template[SHAPE, y, x] = -NO_CLAIM, -LIMIT, ZERO
     first_x, last_x = overlap(left, width, owners.shape[1])
     first_y, last_y = overlap(top, height, owners.shape[0])
     for y in range(first_y, last_y):
@@ -60,7 +74,6 @@ def reserve(template: Floats, left: int, top: int, reach: float, owners: Ints, l
             bid = bids[c, y + top, first_x + left :]
             for x in range(last_x - first_x):
                 bid[x] = NO_CLAIM
-    return distance
 
 
 @kernel
@@ -68,25 +81,29 @@ def claim(
     template: Floats,
     left: int,
     top: int,
-    distance: Floats,
     limit: float,
     counts: Floats,
     codes: Bytes,
     planes: Bytes,
     evidence: Floats,
     bids: Floats,
-    hinted: bool,
-) -> Floats:
-    """An object's gain over the background, and its bid against other objects: 2 x height x width.
+    favour: np.float32,
+    unfounded: bool,
+) -> None:
+    """Fill in an object's GAIN over the background, and its BID against other objects.
 
     `counts` are the object's histograms of `codes`, which are compared with those of its surroundings.
-    `bids` (2 x the picture) keeps the best and second-best bid for every pixel.
+    `bids` (2 x the picture) keeps the best and second-best bid for every pixel. `unfounded` says that the evidence
+    knows nothing of this object.
     """
+    distance, out = template[DISTANCE], template[GAIN:]
     height, width = distance.shape
-    out = np.full((2, height, width), NO_CLAIM, np.float32)
+    for y in range(height):
+        for x in range(width):
+            out[0, y, x] = out[1, y, x] = NO_CLAIM
     first_x, last_x = overlap(left, width, evidence.shape[1])
     first_y, last_y = overlap(top, height, evidence.shape[0])
-    least, most = HINTED_EVIDENCE if hinted else (f32(-np.inf), f32(np.inf))
+    least, most = GUIDED_EVIDENCE if unfounded else (f32(-np.inf), f32(np.inf))
     outside, reach = np.zeros((height, width), np.float32), f32(limit)
     for y in range(first_y, last_y, 2):
         far, weight, odds = distance[y, first_x:], outside[y, first_x:], evidence[y + top, first_x + left :]
@@ -105,7 +122,7 @@ def claim(
             apart += abs(f32(colours[1, y, x]) - template[COLOUR + 1, y, x]) * f32(2)
             apart += abs(f32(colours[2, y, x]) - template[COLOUR + 2, y, x]) * f32(2)
             match = RIVAL_SHAPE + RIVAL_MATCH * (HALF - min(apart / MATCH_LEVELS, ONE))
-            offer = shape[x] * match - RIVAL_COLOUR * own[y, x] - RIVAL_STRAY * far[x]
+            offer = favour + shape[x] * match - RIVAL_COLOUR * own[y, x] - RIVAL_STRAY * far[x]
             bid[x] = offer if far[x] <= reach else NO_CLAIM
         odds, best = evidence[y + top, first_x + left :], bids[0, y + top, first_x + left :]
         second, offers, gains = bids[1, y + top, first_x + left :], bid[first_x:], gain[first_x:]
@@ -116,7 +133,6 @@ def claim(
             gain[x] = NO_CLAIM
         for x in range(last_x, width):
             gain[x] = NO_CLAIM
-    return out
 
 
 @kernel
@@ -158,9 +174,9 @@ def _contrast(images: np.ndarray, y0: int, x0: int, y1: int, x1: int) -> np.floa
 
 
 @kernel
-def settle(template: Floats, left: int, top: int, claims: Floats, bids: Floats, planes: Bytes) -> None:
+def settle(template: Floats, left: int, top: int, bids: Floats, planes: Bytes) -> None:
     """Evolve the template's level set, in place."""
-    pushes = _forces(claims, left, top, planes, bids)
+    pushes = _forces(template[GAIN:], left, top, planes, bids)
     for y in range(template.shape[1]):
         for x in range(template.shape[2]):
             template[PHI, y, x] = clamp(CARRIED * template[PHI, y, x] + HEAD_START * pushes[0, y, x], -LIMIT, LIMIT)

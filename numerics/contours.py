@@ -8,6 +8,7 @@ from isoline.numerics.levelset import LIMIT
 
 TOLERANCE = 0.12  # pixels of the level set's grid that a dropped point may lie off its polygon
 LONGEST_SIDE = 24  # points dropped in a row, which bounds the cost of checking them
+MOST_COMPARED = 80
 _STEP_X, _STEP_Y = (1, 0, -1, 0), (0, 1, 0, -1)
 
 Doubles = NDArray[np.float64]
@@ -103,3 +104,18 @@ def outline(
             used, found = end, found + 1
     measures = area, sum_x / area, sum_y / area, low_x, low_y, high_x - low_x, high_y - low_y
     return points[:used].copy(), rings[:found], measures
+
+
+@kernel
+def least_distance(first: Floats, second: Floats) -> float:
+    """From the points of one ring to the sides of another, each taken at about MOST_COMPARED points."""
+    least, stride = np.inf, 1 + len(second) // MOST_COMPARED
+    for j in range(0, len(second), stride):
+        start, end = second[j], second[j + stride if j + stride < len(second) else 0]
+        dx, dy = end[0] - start[0], end[1] - start[1]
+        inverse = 1 / (dx * dx + dy * dy + 1e-6)
+        for i in range(0, len(first), 1 + len(first) // MOST_COMPARED):
+            x, y = first[i, 0] - start[0], first[i, 1] - start[1]
+            along = min(max((x * dx + y * dy) * inverse, 0), 1)
+            least = min(least, (x - along * dx) ** 2 + (y - along * dy) ** 2)
+    return float(np.sqrt(least))

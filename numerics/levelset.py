@@ -47,10 +47,9 @@ def evolve(phi: Floats, force: Floats, stiffness: Floats, time: np.float32, step
 
 
 @kernel
-def distance_outside(phi: Floats) -> Floats:
+def distance_outside(phi: Floats, out: Floats) -> None:
     """The chamfer distance from each pixel to the nearest one where `phi` is positive."""
     height, width = phi.shape
-    out = np.empty_like(phi)
     far, diagonal = f32(height + width), f32(np.sqrt(2))
     for y in range(height):
         for x in range(width):
@@ -69,4 +68,3 @@ def distance_outside(phi: Floats) -> Floats:
             row[x + 1] = min(row[x + 1], before[x + 1] + ONE, min(before[x], before[x + 2]) + diagonal)
         row[0] = min(row[0], before[0] + ONE, before[min(1, width - 1)] + diagonal)
         row[width - 1] = min(row[width - 1], before[width - 1] + ONE, before[max(0, width - 2)] + diagonal)
-    return out

@@ -1,7 +1,8 @@
 """What a tracker remembers of an object, and finding it again.
 
-A template is 5 x height x width on a window of the picture: the level set of what was last visible;
-the belief, from 0 to 1, that each pixel belongs to the object, hidden or not; and its Y, U and V.
+A template is LAYERS x height x width on a window of the picture: the level set of what was last visible;
+the belief, from 0 to 1, that each pixel belongs to the object, hidden or not; and its Y, U and V; and room for one
+frame's work: the distance from the shape, and the two claims of `isoline.numerics.competition`.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from isoline.numerics.levelset import LIMIT
 
 Pair = tuple[float, float]
 
-PHI, SHAPE, COLOUR = 0, 1, 2  # the layers
+PHI, SHAPE, COLOUR, DISTANCE, GAIN, BID, LAYERS = 0, 1, 2, 5, 6, 7, 8
 
 SEARCH = 16  # shifts tried along each axis: one vector of the processor
 PAD = 2 * SEARCH
@@ -95,19 +96,19 @@ def mean_flow(template: Floats, left: int, top: int, flow: Floats) -> tuple[floa
 
 
 @kernel
-def reframe(template: Floats, left: int, top: int, width: int, height: int) -> Floats:
-    """The template on another window, whose corner is (left, top) in the old one."""
-    out = np.zeros((len(template), height, width), np.float32)
+def reframe(template: Floats, left: int, top: int, out: Floats) -> None:
+    """Copy what a template remembers to another, whose corner is (left, top) in the old one."""
+    _, height, width = out.shape
     first, last = max(0, -left), min(width, template.shape[2] - left)
     for y in range(height):
-        for x in range(width):
-            out[PHI, y, x] = -LIMIT
+        for c in range(DISTANCE):
+            for x in range(width):
+                out[c, y, x] = ZERO if c else -LIMIT
         if 0 <= y + top < template.shape[1] and first < last:
-            for c in range(len(template)):
+            for c in range(DISTANCE):
                 source, target = template[c, y + top, first + left :], out[c, y, first:]
                 for x in range(last - first):
                     target[x] = source[x]
-    return out
 
 
 @helper
@@ -181,8 +182,8 @@ def mark(template: Floats, left: int, top: int, image: Bytes, value: int) -> Non
 
 
 @kernel
-def solid_parts(template: Floats, bridged: bool, neck: float, least_side: float) -> Bytes:
-    """The visible shape as a mask. If `bridged`, hidden parts are added. Otherwise it is cut at a neck.
+def solid_parts(template: Floats, neck: float, least_side: float) -> Bytes:
+    """The shape as a mask, with its hidden parts. It is cut at a neck.
 
     A neck is a column under `neck` times the tallest on each side, with `least_side` of the area on each.
     """
@@ -190,7 +191,7 @@ def solid_parts(template: Floats, bridged: bool, neck: float, least_side: float)
     mask, columns = np.empty((height, width), np.uint8), np.zeros(width, np.int32)
     for y in range(height):
         for x in range(width):
-            mask[y, x] = (template[PHI, y, x] > ZERO) | (bridged & (template[SHAPE, y, x] > HALF))
+            mask[y, x] = (template[PHI, y, x] > ZERO) | (template[SHAPE, y, x] > HALF)
             columns[x] += mask[y, x]
     after, area, tallest = np.empty(width, np.int32), 0, 0
     for x in range(width - 1, -1, -1):
@@ -202,6 +203,6 @@ def solid_parts(template: Floats, bridged: bool, neck: float, least_side: float)
         between = least_side * area < passed < (1 - least_side) * area and min(tallest, after[x]) >= SHORTEST_SIDE
         if between and columns[x] < neck * min(tallest, after[x]) and (cut < 0 or columns[x] < columns[cut]):
             cut = x
-    for y in range(height if cut >= 0 and not bridged else 0):
+    for y in range(height if cut >= 0 else 0):
         mask[y, cut] = 0
     return mask

@@ -1,43 +1,6 @@
 """Frames, objects, composition, threads and errors. Imports nothing else of isoline's."""
 
-from isoline.pipeline.compose import Chain, Pipeline, Source, threaded
-from isoline.pipeline.convert import to_coco, to_detections
-from isoline.pipeline.decorators import per_frame, stage
-from isoline.pipeline.errors import ChainError, InputError, IsolineError, OutputError, StageError
-from isoline.pipeline.events import Counts, Event
-from isoline.pipeline.frame import Frame, View
-from isoline.pipeline.graph import branch
-from isoline.pipeline.links import Frames
-from isoline.pipeline.log import read_log
-from isoline.pipeline.objects import Contour, TrackedObject
-from isoline.pipeline.picture import Picture
-from isoline.pipeline.sink import Sink
-from isoline.pipeline.stream import Stream
+import lazy_loader
 
-__all__ = [
-    "Chain",
-    "ChainError",
-    "Contour",
-    "Counts",
-    "Event",
-    "Frame",
-    "Frames",
-    "InputError",
-    "IsolineError",
-    "OutputError",
-    "Picture",
-    "Pipeline",
-    "Sink",
-    "Source",
-    "StageError",
-    "Stream",
-    "TrackedObject",
-    "View",
-    "branch",
-    "per_frame",
-    "read_log",
-    "stage",
-    "threaded",
-    "to_coco",
-    "to_detections",
-]
+# The names are declared in __init__.pyi, and each module is loaded when first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

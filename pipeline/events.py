@@ -1,10 +1,13 @@
 """Zones, counting lines and what happens at them."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from isoline.pipeline.errors import require
 from isoline.pipeline.objects import Points
+
+NO_LABELS: Mapping[str, Mapping[str, int]] = {}
 
 
 class Event(NamedTuple):
@@ -15,17 +18,25 @@ class Event(NamedTuple):
     id: int
     direction: str | None = None  # of a crossing: left, right, up or down
     seconds: float | None = None  # spent inside, on an exit
+    label: str | None = None  # the object's
 
     def to_record(self) -> dict[str, Any]:
         return {key: value for key, value in self._asdict().items() if value is not None}
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Event":
-        direction, seconds = record.get("direction"), record.get("seconds")
+        direction, seconds, label = map(record.get, ("direction", "seconds", "label"))
         if record["kind"] not in ("enter", "exit", "cross"):
             raise ValueError("an event's kind")
         seconds = None if seconds is None else float(seconds)
-        return cls(record["kind"], str(record["name"]), int(record["id"]), direction and str(direction), seconds)
+        return cls(
+            record["kind"],
+            str(record["name"]),
+            int(record["id"]),
+            direction and str(direction),
+            seconds,
+            label and str(label),
+        )
 
 
 class Mark(NamedTuple):
@@ -37,6 +48,41 @@ class Mark(NamedTuple):
     counts: Mapping[str, float]
     inside: frozenset[int] = frozenset()
     counted: bool = True  # in this run, rather than read from a log
+    labels: Mapping[str, Mapping[str, int]] = NO_LABELS  # entries, exits or crossings by label
+
+    @classmethod
+    def new(cls, name: str, kind: Literal["zone", "line"], points: Points) -> "Mark":
+        keys = {"zone": ["entries", "exits", "seconds"], "line": sorted(directions(points))}[kind]
+        return cls(name, kind, points, dict.fromkeys(keys, 0))
+
+    def after(self, events: Iterable[Event]) -> "Mark":
+        """With those of the events that are its own counted. Its seconds are those of finished visits."""
+        mark = self
+        for event in (event for event in events if event.name == self.name):
+            key = event.direction or ("entries" if event.kind == "enter" else "exits")
+            counts, labels = Counter(mark.counts), dict(mark.labels)
+            counts.update({key: 1} | ({"seconds": event.seconds} if event.seconds else {}))
+            if event.label is not None:
+                labels[event.label] = dict(Counter(labels.get(event.label)) + Counter([key]))
+            inside = mark.inside | {event.id} if event.kind == "enter" else mark.inside - {event.id}
+            mark = mark._replace(counts=dict(counts), labels=labels, inside=inside)
+        return mark
+
+    def with_stays(self, seconds: float) -> "Mark":
+        """With the seconds of the visits that are still going on."""
+        return self._replace(counts={**self.counts, "seconds": round(self.counts["seconds"] + seconds, 3)})
+
+    def summary(self, earlier: "Mark | None" = None) -> str:
+        """Its counts in words, or what they have gained since it was `earlier`."""
+
+        def gained(now: Mapping[str, float], then: Mapping[str, float]) -> str:
+            return ", ".join(f"{key} {round(value - then.get(key, 0), 2)}" for key, value in now.items())
+
+        before = earlier or self._replace(counts={}, labels={})
+        by_label = (
+            f"{label}: {gained(own, before.labels.get(label, {}))}" for label, own in sorted(self.labels.items())
+        )
+        return "; ".join([gained(self.counts, before.counts), *by_label])
 
 
 def directions(ends: Points) -> tuple[str, str]:

@@ -79,6 +79,10 @@ class Frame:
         kept = self.objects if objects is None else tuple(objects)
         return Frame(self.index, self.time, image, self.stream, kept, self.data, view or self.view)
 
+    def lightened(self) -> "Frame":
+        """A copy that is cheap to hold for long, if its source can give its pixels again when they are used."""
+        return self.replace(image=self.picture.lighten(self.picture)) if self.picture.lighten else self
+
     def add(self, *values: object) -> "Frame":
         """A copy that carries each value under its type."""
         data = {**self.data, **{type(value): value for value in values}}

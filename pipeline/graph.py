@@ -10,6 +10,7 @@ from isoline.pipeline.errors import ChainError
 from isoline.pipeline.events import Counts
 from isoline.pipeline.frame import Frame
 from isoline.pipeline.links import Frames, Link, in_order
+from isoline.pipeline.objects import Hidden
 from isoline.pipeline.stream import Stream
 
 Join = Callable[[Frame, Sequence[Frame | None]], Frame | None]
@@ -20,6 +21,7 @@ def merge(frame: Frame, results: Sequence[Frame | None]) -> Frame:
     """The usual join: the frame as it was, with the data and the new objects that the branches added."""
     kept = [result for result in results if result is not None]
     added = [value for result in kept for kind, value in result.data.items() if frame.data.get(kind) is not value]
+    added = [value for value in added if not (isinstance(value, Hidden) and Hidden in frame)]  # see the objects
     if counted := [value for value in added if isinstance(value, Counts)]:
         added.append((frame.get(Counts) or Counts()).joined(counted))
     known = {found.id for found in frame.objects}

@@ -12,15 +12,19 @@ import orjson
 from isoline.pipeline.errors import InputError
 from isoline.pipeline.events import Counts, Event
 from isoline.pipeline.frame import Frame
-from isoline.pipeline.objects import TrackedObject
+from isoline.pipeline.objects import Hidden, TrackedObject
 from isoline.pipeline.stream import DEFAULT_RATE, Gap, Stream
 
 FORMAT = 1
 MAX_LINE = 256 << 20  # bytes; a frame with a thousand objects takes about one megabyte
 
 
+def as_json(value: Any) -> bytes:
+    return orjson.dumps(value, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+
+
 def _line(record: dict[str, Any]) -> bytes:
-    return orjson.dumps(record, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
+    return as_json(record) + b"\n"
 
 
 def _plain(value: Any) -> Any:
@@ -54,6 +58,8 @@ def header_line(first: Frame) -> bytes:
 def frame_line(frame: Frame) -> bytes:
     objects = [found.to_record() for found in frame.objects]
     record = {"type": "frame", "frame": frame.index, "time": frame.time, "objects": objects}
+    if (hidden := frame.get(Hidden)) and hidden.objects:
+        record["hidden"] = [found.to_record() for found in hidden.objects]
     if (counts := frame.get(Counts)) and counts.events:
         record["events"] = [event.to_record() for event in counts.events]
     return _line(record)
@@ -73,6 +79,7 @@ class LoggedFrame(NamedTuple):
     time: float
     objects: tuple[TrackedObject, ...]
     events: tuple[Event, ...]
+    hidden: tuple[TrackedObject, ...] = ()
 
 
 class _Parts:
@@ -106,6 +113,7 @@ class _Parts:
                 round(logged.time + self.seconds, 6),
                 tuple(replace(found, id=found.id + self.ids) for found in logged.objects),
                 tuple(event._replace(id=event.id + self.ids) for event in logged.events),
+                tuple(replace(found, id=found.id + self.ids) for found in logged.hidden),
             )
         self._last, self._top_id = logged, max([self._top_id, *(found.id for found in logged.objects)])
         return logged
@@ -151,9 +159,14 @@ class LogReader:
         for number, record in self._records():
             try:
                 if record["type"] == "frame":
-                    objects = tuple(map(TrackedObject.from_record, record["objects"]))
+                    objects, hidden = (
+                        tuple(map(TrackedObject.from_record, some))
+                        for some in (record["objects"], record.get("hidden", ()))
+                    )
                     events = tuple(map(Event.from_record, record.get("events", ())))
-                    yield parts.placed(LoggedFrame(int(record["frame"]), float(record["time"]), objects, events))
+                    yield parts.placed(
+                        LoggedFrame(int(record["frame"]), float(record["time"]), objects, events, hidden)
+                    )
                 elif record["type"] == "gap":
                     self.gaps.append(Gap(record["start"] + parts.seconds, record["end"] + parts.seconds))
                 elif record["type"] == "end":

@@ -1,15 +1,16 @@
 """A tracked object as users see it, and its form in the contour log."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from isoline.pipeline.boxes import BoxXYWH
+
 Points = NDArray[np.float32]
-Box = tuple[float, float, float, float]
-State = Literal["moving", "resting", "partly hidden"]
+State = Literal["moving", "resting", "partly hidden", "hidden"]
 
 
 class Contour(NamedTuple):
@@ -24,17 +25,24 @@ class TrackedObject:
     """One object in one frame, in displayed source pixels. The top-left pixel's centre is (0, 0).
 
     `box` is (x, y, width, height) round what is visible; `extent` also takes in parts that are hidden.
-    `velocity` is in pixels a second.
+    `velocity` is in pixels a second. `label` and `score` are a detector's, and `data` is for the user's own values.
     """
 
     id: int
-    box: Box
+    box: BoxXYWH
     centroid: tuple[float, float]
     area: float
     velocity: tuple[float, float]
     contours: tuple[Contour, ...] = field(repr=False)
-    extent: Box
+    extent: BoxXYWH
     state: State = "moving"
+    label: str | None = None
+    score: float | None = None
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+    def replace(self, **changes: Any) -> "TrackedObject":
+        """A copy with changes, such as `label` or `data`."""
+        return replace(self, **changes)
 
     @property
     def rings(self) -> list[Points]:
@@ -48,16 +56,17 @@ class TrackedObject:
         return out
 
     def to_record(self) -> dict[str, Any]:
+        extras = {"label": self.label, "score": self.score, "data": dict(self.data) or None}
         return {
             "id": self.id,
-            "box": self.box,
+            "box": tuple(self.box),
             "centroid": self.centroid,
             "area": self.area,
             "velocity": self.velocity,
             "state": self.state,
-            "extent": self.extent,
+            "extent": tuple(self.extent),
             "contours": [{"outer": outer, "holes": holes} for outer, holes in self.contours],
-        }
+        } | {key: value for key, value in extras.items() if value is not None}
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "TrackedObject":
@@ -71,14 +80,23 @@ class TrackedObject:
 
         return cls(
             id=int(record["id"]),
-            box=numbers("box", 4),
+            box=BoxXYWH(*numbers("box", 4)),
             centroid=numbers("centroid", 2),
             area=abs(float(record["area"])),
             velocity=numbers("velocity", 2),
             contours=tuple(Contour(ring(c["outer"]), tuple(map(ring, c["holes"]))) for c in record["contours"]),
-            extent=numbers("extent" if "extent" in record else "box", 4),
+            extent=BoxXYWH(*numbers("extent" if "extent" in record else "box", 4)),
             state=record.get("state", "moving"),
+            label=None if record.get("label") is None else str(record["label"]),
+            score=None if record.get("score") is None else float(record["score"]),
+            data=dict(record.get("data", {})),
         )
+
+
+class Hidden(NamedTuple):
+    """On a frame: the objects that are wholly out of sight. They have estimated places, and no contours."""
+
+    objects: tuple[TrackedObject, ...] = ()
 
 
 def fill(image: NDArray[Any], rings: Iterable[Points], value: Any) -> None:

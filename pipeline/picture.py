@@ -1,7 +1,7 @@
 """A frame's pixels: one read-only picture with lazy, cached views."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
 import av
@@ -91,13 +91,15 @@ def shrink(plane: Pixels, size: tuple[int, int], out: Pixels | None = None) -> P
 class Picture:
     """Pixels that never change. To edit them, copy `bgr` and make a new picture."""
 
-    __slots__ = ("_bgr", "_frame", "_lock", "_planes", "colour", "size")
+    __slots__ = ("__weakref__", "_bgr", "_frame", "_lock", "_planes", "_promise", "colour", "lighten", "size")
 
     def __init__(self, pixels: av.VideoFrame | Pixels, colour: Colour | None = None) -> None:
         """Take a decoded frame, or copy a BGR or grey uint8 array."""
         self._frame: av.VideoFrame | None = None
         self._bgr: Pixels | None = None
         self._planes: list[Pixels] | None = None
+        self._promise: Callable[[], None] | None = None
+        self.lighten: Callable[[Picture], Picture] | None = None  # set by a source that can give these pixels again
         self._lock = threading.Lock()  # PyAV edits a frame's tags while it converts it
         if isinstance(pixels, av.VideoFrame):
             self._frame = pixels
@@ -110,7 +112,19 @@ class Picture:
         self.size = pixels.shape[1], pixels.shape[0]
         self.colour = colour or Colour()
 
+    @classmethod
+    def promised(cls, like: "Picture", fetch: Callable[[], None]) -> "Picture":
+        """A picture without its pixels. `fetch` is called when they are first used, and calls `keep_promise`."""
+        picture = cls(np.zeros((1, 1), np.uint8), like.colour)
+        picture.size, picture._bgr, picture._promise = like.size, None, fetch
+        return picture
+
+    def keep_promise(self, again: "Picture") -> None:
+        self._frame = again._as_frame()
+
     def _as_frame(self) -> av.VideoFrame:
+        if self._frame is None and self._promise:
+            self._promise()
         if self._frame is not None:
             return self._frame
         assert self._bgr is not None

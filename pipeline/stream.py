@@ -42,6 +42,7 @@ class Stream:
     duration: float | None = None  # as the source declares it, so only good for progress bars
     start: float = 0.0  # seconds of the source that were trimmed off before the first frame
     live: bool = False
+    has_detector: bool = False  # so its objects are what that finds
     sampling: bool = False  # true in the short extra pass that looks ahead in a file
     dropped: int = 0
     damaged: int = 0

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isoline.pipeline import Frame, InputError, Picture, TrackedObject
+from isoline.pipeline.boxes import BoxXYWH
 from isoline.pipeline.events import Counts, Mark
-from isoline.pipeline.objects import Box, Points
+from isoline.pipeline.objects import Points
 from isoline.pipeline.picture import Colour, planes_of, yuv_frame
 from isoline.sinks.lettering import legible, plate
 
@@ -63,7 +64,7 @@ class Canvas:
         self.planes = planes_of(self.result)
         self.unit = max(1.0, min(luma.shape) / 400)  # strokes and text grow with the picture
 
-    def shows(self, box: Box) -> bool:
+    def shows(self, box: BoxXYWH) -> bool:
         left, top, width, height = self.frame.view
         return left - box[2] <= box[0] <= left + width and top - box[3] <= box[1] <= top + height
 
@@ -160,5 +161,5 @@ class Overlay:
             canvas.tag(caption, tuple(mark.points[mark.points[:, 1].argmin()]), WHITE)
         if "label" in self.style:
             for found, ink in inked:
-                canvas.tag(str(found.id), found.box[:2], ink)
+                canvas.tag(f"{found.id} {(found.label or '')[:LONGEST_NAME]}".strip(), found.box[:2], ink)
         return canvas.result

@@ -58,10 +58,12 @@ class _Story:
     every: int = 1
     distance: float = 0.0
     rest: float = 0.0  # from `at` to where it was last seen
+    label: str | None = None
     thumbnail: str = ""
     thumbnail_area: float = 0.0
 
     def follow(self, found: TrackedObject, frame: Frame) -> None:
+        self.label = found.label
         self.last, self.rest = frame.time, math.dist(self.at, found.centroid)
         if self.rest >= STRIDE * math.sqrt(found.area) or not self.path:
             self.distance, self.rest, self.at = self.distance + self.rest, 0.0, found.centroid
@@ -87,7 +89,8 @@ class _Story:
             f"{distance:.0f}",
             f"{distance / (seconds or math.inf):.0f}",
         )
-        return f'<tr><th><i style="background:rgb{colour_of(identity)}"></i>{identity}<td>{"<td>".join(cells)}'
+        name = escape(f"{identity} {self.label or ''}".strip())
+        return f'<tr><th><i style="background:rgb{colour_of(identity)}"></i>{name}<td>{"<td>".join(cells)}'
 
 
 class Summary(FileSink):
@@ -108,7 +111,7 @@ class Summary(FileSink):
         self._heat = np.zeros([math.ceil(side / self._cell) for side in frame.view[:1:-1]], np.float32)
         self._stories: dict[int, _Story] = {}
         self._bars, self._bar_seconds = np.zeros(MOST_BARS, int), 0.25
-        self._earlier = {mark.name: mark.counts for mark in self._marks}  # on the pages of earlier segments
+        self._earlier = {mark.name: mark for mark in self._marks}  # on the pages of earlier segments
 
     def write(self, frame: Frame) -> None:
         step, self._time, self._frames = min(frame.time - self._time, 1), frame.time, self._frames + 1
@@ -144,11 +147,7 @@ class Summary(FileSink):
 
     def _counts(self) -> str:
         rows = [
-            f"<tr><th>{escape(mark.name)}<td>{mark.kind}<td>"
-            + ", ".join(
-                f"{key} {round(value - self._earlier.get(mark.name, {}).get(key, 0), 1)}"
-                for key, value in mark.counts.items()
-            )
+            f"<tr><th>{escape(mark.name)}<td>{mark.kind}<td>{escape(mark.summary(self._earlier.get(mark.name)))}"
             for mark in self._marks
         ]
         return f'<h2>Counts</h2><table id="counts">{"".join(rows)}</table>' if rows else ""

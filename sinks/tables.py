@@ -3,10 +3,14 @@
 import csv
 import io
 
-from isoline.pipeline import Counts, Frame
+from isoline.pipeline import Counts, Frame, Hidden
+from isoline.pipeline.log import as_json
 from isoline.sinks.files import LineSink
 
-COLUMNS = "frame,time,id,state,x,y,width,height,centroid_x,centroid_y,area,velocity_x,velocity_y,zones,events,source"
+COLUMNS = (
+    "frame,time,id,state,x,y,width,height,centroid_x,centroid_y,area,velocity_x,velocity_y,zones,events,source,"
+    "label,score,data"
+)
 
 
 def as_text(cell: str) -> str:
@@ -29,8 +33,9 @@ class CsvWriter(LineSink):
             zones = "|".join(mark.name for mark in marks if found.id in mark.inside)
             happened = "|".join(f"{e.direction or e.kind} {e.name}" for e in events if e.id == found.id)
             numbers = *found.box, *found.centroid, found.area, *found.velocity
-            names = map(as_text, (zones, happened, frame.stream.source))
-            table.writerow((frame.index, frame.time, found.id, found.state, *numbers, *names))
+            names = map(as_text, (zones, happened, frame.stream.source, found.label or ""))
+            extras = found.score, as_json(dict(found.data)).decode() if found.data else ""
+            table.writerow((frame.index, frame.time, found.id, found.state, *numbers, *names, *extras))
         self.put(text.getvalue().encode(errors="replace"))
 
 
@@ -39,7 +44,7 @@ class MotWriter(LineSink):
 
     def write(self, frame: Frame) -> None:
         rows = []
-        for found in frame.objects:
+        for found in (*frame.objects, *(frame.get(Hidden) or Hidden()).objects):
             x, y, width, height = found.extent
             # A box starts half a pixel before the centre of its first pixel.
             box = f"{x + 1.5:.2f},{y + 1.5:.2f},{width:.2f},{height:.2f}"

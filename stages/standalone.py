@@ -8,8 +8,8 @@ import numpy as np
 
 from isoline.pipeline import Frame, InputError, Stream, TrackedObject
 from isoline.pipeline.errors import require
-from isoline.stages.detection import Hints
 from isoline.stages.methods import track_objects
+from isoline.stages.outlines.hints import Hints
 from isoline.stages.sources.arrays import as_picture
 
 
@@ -18,7 +18,6 @@ class Tracker:
 
     def __init__(self, **options: Any) -> None:
         self._stream = Stream("arrays", live=True)
-        self._takes_hints = options.get("method", "fused") == "fused"
         self._last: Frame | None = None
         self._inbox: list[Frame] = []
         self._results = track_objects(**{**options, "causal": True})(_taken(self._inbox))
@@ -30,14 +29,15 @@ class Tracker:
         *,
         boxes: Sequence[Sequence[float]] | np.ndarray = (),
         masks: Sequence[np.ndarray] | np.ndarray = (),
+        scores: Sequence[float] | np.ndarray | None = None,
+        labels: Sequence[str] | np.ndarray | None = None,
     ) -> tuple[TrackedObject, ...]:
-        """The objects in a BGR or grey uint8 image taken at `time` seconds. `boxes` and `masks` are `Hints`."""
-        last, hints = self._last, Hints(boxes, masks)
+        """The objects in a BGR or grey uint8 image taken at `time` seconds. The rest are `Hints`."""
+        last, hints = self._last, Hints(boxes, masks, scores, labels)
         require(
             math.isfinite(time) and (last is None or time > last.time),
             f"time must rise from image to image: got {time}",
         )
-        require(self._takes_hints or not len(boxes) + len(masks), "only the fused method takes boxes or masks")
         hints.check()
         picture = as_picture(image, "the image", last.picture.size if last else None)
         self._stream.size = picture.size

@@ -17,6 +17,7 @@ import numpy as np
 
 from isoline import read
 from isoline.pipeline import Contour, TrackedObject
+from isoline.pipeline.boxes import BoxXYWH
 from isoline.scenes import Actor, Scene
 from isoline.stages import track_objects
 
@@ -125,7 +126,7 @@ def judge(scene, stages=None, *, source=None, truth=None, since=0.0, **options):
 
 def square(identity, x, y, side=20.0):
     """An object whose centroid is at (x, y)."""
-    box = (x - side / 2, y - side / 2, side, side)
+    box = BoxXYWH(x - side / 2, y - side / 2, side, side)
     ring = np.float32([(0, 0), (1, 0), (1, 1), (0, 1)]) * np.float32(side) + np.float32(box[:2])
     return TrackedObject(identity, box, (x, y), side * side, (0.0, 0.0), (Contour(ring),), box)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import pytest
 
+from isoline.stages.options import OPTIONS, describe, shown_default
 from support import WALK, isoline
 
 ROOT = Path(__file__).parents[1]
@@ -17,6 +18,7 @@ PAGES = [
     for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
     if re.search("```(python|console|toml)", page.read_text())
 ]
+ELSEWHERE = "cluster", "real_detector"  # in test_batch; and by hand, since it needs a model
 EXPECTED = {
     "branches": "|-> | blur_objects",
     "custom_stage": "at most 1 fast",
@@ -36,7 +38,7 @@ def python(*words, cwd):
 
 
 def test_every_example_is_run():
-    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {*EXPECTED, "cluster"}  # see test_batch
+    assert {path.stem for path in (ROOT / "examples").glob("*.py")} == {*EXPECTED, *ELSEWHERE}
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -63,3 +65,8 @@ def test_the_manuals_code(page, walk, tmp_path):
     for line in filter(None, blocks("console").splitlines()):
         done = isoline(*shlex.split(line, comments=True)[1:], cwd=tmp_path)
         assert done.returncode == 0, done.stderr
+
+
+def test_the_manuals_table_of_options_is_their_own_declarations():
+    rows = [f"| `--{name}` | {shown_default(name)} | {describe(name)} |" for name in OPTIONS]
+    assert "\n".join(rows) in (ROOT / "docs/tuning.md").read_text(), "\n".join(["put this in docs/tuning.md:", *rows])

@@ -26,6 +26,15 @@ def test_imports_point_one_way(folder):
     assert {parts[1] for parts in imports(folder) if parts[0] == "isoline"} <= MAY_IMPORT[folder] | {folder}
 
 
+ROOMS = ["options", "sources", "evidence", "outlines", "identity", "measures", "edits"]
+
+
+@pytest.mark.parametrize("room", ROOMS[1:])
+def test_each_room_of_the_stages_imports_only_from_those_before_it(room):
+    used = {parts[2] for parts in imports(f"stages/{room}") if parts[:2] == ["isoline", "stages"]}
+    assert used <= set(ROOMS[: ROOMS.index(room) + 1])
+
+
 @pytest.mark.parametrize("folder", ["app", "pipeline", "sinks", "stages"])
 def test_only_numerics_compiles(folder):
     assert "numba" not in {parts[0] for parts in imports(folder)}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from isoline.config import names_file
-from isoline.jobs import STAGES, build_sinks, check_settings, stage_files
+from isoline.jobs import STAGES, build_sinks, check_settings, detections_for, stage_files
 from isoline.pipeline import OutputError
 from isoline.settings import Settings
 
@@ -47,7 +47,7 @@ class Task:
     out_dir: Path
     recipe: str  # a digest of the input's size and date, and of the settings
     settings: Settings = field(compare=False)
-    typed: dict[str, Any] = field(compare=False)  # the masks' names as the log gives them
+    typed: dict[str, Any] = field(compare=False)  # the names of masks and boxes as the log gives them
 
     def record(self, output: Path) -> Path:
         return _record(output, self.out_dir)
@@ -99,6 +99,7 @@ def _portable(settings: Settings) -> tuple[Settings, list[Any]]:
         changes[key] = [str(Path(text).absolute()) if names_file(key, text) else text for text in texts]
         files.update(path for text in texts for path in (stage_files(text) if key in STAGES else [Path(text)]))
     contents = [hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(files) if os.path.isfile(path)]  # noqa: PTH113 - a polygon can be too long a name
+    changes["detections"] = settings.detections and settings.detections.absolute()
     return replace(settings, **changes), contents
 
 
@@ -109,7 +110,7 @@ def plan(
     suffixes = list(dict.fromkeys(f".{suffix.lstrip('.').lower()}" for text in suffixes for suffix in text.split(",")))
     build_sinks(replace(settings, output=[Path(f"--write {suffix}") for suffix in suffixes]))
     check_settings(settings)
-    typed = settings.given("watch", "ignore")
+    typed, given = settings.given("watch", "ignore"), settings
     out_dir, (settings, states) = out_dir.resolve(), _portable(settings)
     unique = {file.resolve(): (file, name) for file, name in reversed(files)}
     options = {
@@ -118,8 +119,10 @@ def plan(
     tasks, finished = [], {}
     for file, name in _distinct(dict(reversed(unique.values()))).items():
         outputs = tuple(out_dir / f"{name}{suffix}" for suffix in suffixes)
-        recipe = _digest([file.resolve(), _state(file), options, states])
-        task = Task(file.absolute(), str(file), outputs, out_dir, recipe, settings, typed)
+        boxes = detections_for(file, given)
+        recipe = _digest([file.resolve(), _state(file), options, states, *([_state(boxes)] if boxes else [])])
+        shown = typed | ({"detections": str(boxes)} if boxes else {})
+        task = Task(file.absolute(), str(file), outputs, out_dir, recipe, settings, shown)
         earlier = [task.earlier(output) for output in outputs]
         for output, outcome in zip(outputs, earlier, strict=True):
             if output.resolve() in unique:

@@ -1,9 +1,9 @@
 """Video that has an end, and whose every frame is read."""
 
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from av.container import InputContainer
 from isoline.pipeline import Frame, InputError, Picture, Source, Stream
 from isoline.stages.sources.decoding import Decoder, open_container
 from isoline.stages.sources.depth import DEEP_GREY, stretched
+from isoline.stages.sources.rereading import Rereader
 from isoline.stages.sources.upright import UNDECODABLE, Timed, Upright
 
 # Looking ahead decodes an opening stretch, then only keyframes, which cost one picture each.
@@ -144,6 +145,16 @@ class VideoFile(Source):
         stream.source, stream.inputs = str(self.path), [self.path]
 
     def frames(self, stream: Stream) -> Iterator[Frame]:
+        frames, path = self._played(stream), self.path.absolute()
+        rereader = Rereader(path, replace(self, path=path)._again)
+        yield from stream.resources.enter_context(closing(rereader)).offer(frames)
+
+    def _again(self) -> Generator[Frame, None, None]:
+        stream = Stream(str(self.path))
+        with stream.resources:
+            yield from self._played(stream)
+
+    def _played(self, stream: Stream) -> Iterator[Frame]:
         decoder = self._decoder(stream)
         yield from play(decoder, decoder.packets(), self.span, self._brightest(decoder))
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections import Counter, defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,9 +13,10 @@ import numpy as np
 
 from isoline.pipeline import Chain, Frame, Frames, InputError, Picture, Pipeline, Source, Stream, TrackedObject
 from isoline.pipeline.errors import require
-from isoline.pipeline.events import Counts, Mark, directions
+from isoline.pipeline.events import Counts, Mark
 from isoline.pipeline.links import Link
 from isoline.pipeline.log import LoggedFrame, LogReader
+from isoline.pipeline.objects import Hidden
 from isoline.pipeline.stream import DEFAULT_RATE
 from isoline.stages.sources.reading import names_stills, read
 from isoline.stages.sources.recorded import Span, VideoFile
@@ -29,39 +30,31 @@ class _Tally:
     """The marks that a log's header names, with their counts worked out again from its events."""
 
     def __init__(self, log: LogReader) -> None:
-        self.marks: dict[str, Mark] = {}
-        self._entered: dict[str, dict[int, float]] = defaultdict(dict)
+        self._entered: dict[tuple[str, int], float] = {}
         try:
-            for mark in log.header.get("marks", ()):
-                name, kind, points = (
-                    str(mark["name"]),
-                    mark["kind"],
-                    np.array(mark["points"], np.float32).reshape(-1, 2),
+            self._marks = [
+                Mark.new(str(m["name"]), m["kind"], np.array(m["points"], np.float32).reshape(-1, 2))._replace(
+                    counted=False
                 )
-                keys = {"zone": ("entries", "exits", "seconds"), "line": sorted(directions(points))}[kind]
-                self.marks[name] = Mark(name, kind, points, dict.fromkeys(keys, 0), counted=False)
-        except (IndexError, KeyError, TypeError, ValueError):
+                for m in log.header.get("marks", ())
+            ]
+        except (KeyError, TypeError, ValueError):
             raise InputError(f"{log.path}: its header garbles the zones and lines") from None
 
     def onto(self, frame: Frame, logged: LoggedFrame) -> Frame:
         for event in logged.events:
-            if mark := self.marks.get(event.name):
-                counts, inside = Counter(mark.counts), self._entered[event.name]
-                counts[event.direction or {"enter": "entries"}.get(event.kind, "exits")] += 1
-                if event.kind == "enter":
-                    inside[event.id] = logged.time
-                elif event.kind == "exit":
-                    inside.pop(event.id, None)
-                    counts.update({"seconds": event.seconds or 0})
-                self.marks[event.name] = mark._replace(counts=dict(counts), inside=frozenset(inside))
-        marks = tuple(self._so_far(mark, logged.time) for mark in self.marks.values())
-        return frame.add(Counts(logged.events, marks))
-
-    def _so_far(self, mark: Mark, time: float) -> Mark:
-        if mark.kind == "line":
-            return mark
-        seconds = mark.counts["seconds"] + sum(time - since for since in self._entered[mark.name].values())
-        return mark._replace(counts={**mark.counts, "seconds": round(seconds, 3)})
+            if event.kind == "enter":
+                self._entered[event.name, event.id] = logged.time
+            elif event.kind == "exit":
+                self._entered.pop((event.name, event.id), None)
+        self._marks = [mark.after(logged.events) for mark in self._marks]
+        marks = (
+            mark.with_stays(sum(logged.time - self._entered[mark.name, key] for key in mark.inside))
+            if mark.kind == "zone"
+            else mark
+            for mark in self._marks
+        )
+        return frame.add(Counts(logged.events, tuple(marks)), Hidden(logged.hidden))
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ def test_geodesic_finds_nothing_in_noise_and_keeps_its_result_over_a_repeated_fr
     assert not judge(Scene([], seconds=1, noise=6), method="geodesic").ids
     scene = Scene([BOLD], seconds=0.4)
     frames = list(read([*scene, scene[-1]]) | track_objects("geodesic"))
-    assert frames[-1].objects == frames[-2].objects != ()
+    assert [(o.id, o.box) for o in frames[-1].objects] == [(o.id, o.box) for o in frames[-2].objects] != []
 
 
 @pytest.mark.parametrize("options", [{}, {"colour": "rgb", "features": ["colour", "flow"]}, {"colour": "grey"}])

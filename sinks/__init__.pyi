@@ -1,0 +1,9 @@
+from .log import ContourLog as ContourLog
+from .masks import MaskWriter as MaskWriter
+from .overlay import Overlay as Overlay
+from .preview import Preview as Preview
+from .segments import Segments as Segments
+from .summary import Summary as Summary
+from .tables import CsvWriter as CsvWriter
+from .tables import MotWriter as MotWriter
+from .video import VideoWriter as VideoWriter

@@ -1,0 +1,1 @@
+"""Stages that change pictures, or choose frames and objects."""

@@ -1,0 +1,53 @@
+"""A look at the start of a file before tracking it."""
+
+import threading
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from isoline.numerics.compiled import Bytes, start_compiler
+from isoline.pipeline import Frame, Frames, stage
+from isoline.stages.evidence.checks import array_fault, steady
+from isoline.stages.evidence.grid import grid_shape, with_grids
+
+MOST_SAMPLES = 64
+
+
+class Samples(NamedTuple):
+    """On the first frame of a still view: the times and working pictures of other frames that show it."""
+
+    times: list[float]
+    pictures: list[Bytes]
+
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        shape = 3, *grid_shape(frame)
+        faults = (array_fault(picture, "Samples.pictures", np.uint8, shape) for picture in self.pictures)
+        paired = len(self.times) == len(self.pictures) <= MOST_SAMPLES
+        return next(filter(None, faults), None if paired else f"at most {MOST_SAMPLES} samples, each with a time")
+
+
+@stage(provides=[Samples], check=steady)
+def look_ahead(frames: Frames) -> Iterator[Frame]:
+    """Sample a file through the stages before this one, so that its background is known from frame 0.
+
+    A live source, or one that can be read only once, passes through unchanged.
+    """
+    samples = Samples([], [])
+    if (ahead := frames.look_ahead()) is not None:
+        # numba takes as long to start as the samples take to decode, and the two can overlap.
+        starter = threading.Thread(target=start_compiler, name="isoline-start")
+        starter.start()
+        try:
+            for frame, grid in islice(with_grids(ahead), MOST_SAMPLES):
+                samples.times.append(frame.time)
+                samples.pictures.append(grid.planes)
+        finally:
+            ahead.close()
+            starter.join()
+    for frame in islice(frames, 1):
+        # A stage may treat samples otherwise than frames, and then they say nothing of the background.
+        yield frame.add(Samples([], []) if samples.fault(frame, None) else samples)
+    del samples
+    yield from frames

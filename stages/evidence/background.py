@@ -1,0 +1,137 @@
+"""The background reference, and the evidence that comes of comparing with it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from isoline.numerics.alignment import STILL_PIXELS
+from isoline.numerics.compiled import Bytes, Floats, f32
+from isoline.numerics.lighting import lighting, relight, switched
+from isoline.numerics.priming import prime
+from isoline.numerics.reference import KEEP, LEARN, REPLACE, compare, learn
+from isoline.numerics.shadows import promote_uncast
+from isoline.pipeline import ChainError, Frame, Frames, stage
+from isoline.stages.evidence.ahead import MOST_SAMPLES, Samples
+from isoline.stages.evidence.camera import JOLTED, Camera
+from isoline.stages.evidence.checks import array_fault, steady
+from isoline.stages.evidence.grid import grid_shape, to_bgr, with_grids
+from isoline.stages.evidence.mixture import Difference
+from isoline.stages.evidence.odds import Evidence
+from isoline.stages.evidence.pace import Pace
+from isoline.stages.options import default
+
+NOISE_WEIGHT = 0.5  # of the static component's scale, added to each pixel's usual deviation
+MEAN_SECONDS, SPREAD_SECONDS = 2.0, 4.0  # over which the model forgets
+OPENING_SECONDS, OPENING_FRAMES = 0.4, 5  # watched before anything is reported, where there is no look ahead
+FEW = 25  # frames seen, until which each one is learnt
+OPENING_CAUTION = 2.0  # so short a watch sees about half of how far water or leaves will stray
+SAMPLE_WORTH = 4  # frames that one sample from ahead counts for, since neighbouring frames are alike
+LEARN_SECONDS = 0.1  # between updates of the model: frames closer than this teach it little more
+BLUR_DOUBT = 0.5  # of what a jolt's blur would change
+UNSEEN = f32(1000)  # grey levels of doubt: enough to explain anything
+
+
+@dataclass
+class Background:
+    """A run's model (see `isoline.numerics.reference`), and the tracker's way back to it.
+
+    The tracker sets `actions` to KEEP, LEARN or REPLACE for each pixel. They take effect before the next frame.
+    """
+
+    model: Floats
+    actions: Bytes | None = None
+    index: int = 0  # of the frame that it was last compared with
+    view_name = "background"
+
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        shape = grid_shape(frame)
+        actions = self.actions is not None and array_fault(self.actions, "Background.actions", np.uint8, shape)
+        return actions or array_fault(self.model, "Background.model", f32, (6, *shape))
+
+    def view(self) -> Bytes:
+        return to_bgr(self.model)
+
+
+def in_step(frame: Frame, before: Frame | None) -> str | None:
+    """The check of a stage within the feedback loop."""
+    if (background := frame.get(Background)) and background.index != frame.index:
+        return f"frames one at a time within the feedback loop, but frame {frame.index} was held back"
+    return steady(frame, before)
+
+
+class _Learner:
+    def __init__(self, pictures: list[Bytes], time: float, sensitivity: float) -> None:
+        self.background = Background(prime(pictures))
+        self.time, self.sensitivity, self.seen = time, f32(sensitivity), SAMPLE_WORTH * (len(pictures) - 1)
+        self.occupied = np.zeros(pictures[0].shape[1:], np.uint8)
+        self.opening: list[Bytes] | None = None if len(pictures) > 1 else []
+        self.certain = np.zeros_like(self.occupied[:1], f32)
+
+    def _doubt(self, camera: Camera) -> Floats:
+        doubt, luma = self.certain, self.background.model[0]
+        if camera.jolt > STILL_PIXELS:
+            side = 2 * int(camera.jolt / 2 + 1) + 1
+            blurred = cv2.blur(cv2.absdiff(luma, cv2.blur(luma, (side, side))), (3, 3))
+            doubt = np.asarray(BLUR_DOUBT * min(1, camera.jolt / 2) * blurred, f32)
+        return doubt if camera.unseen is None else doubt + UNSEEN * camera.unseen
+
+    def compare(self, planes: Bytes, camera: Camera, noise: float) -> Floats:
+        model, doubt = self.background.model, self._doubt(camera)
+        for may_switch in (camera.jolt < JOLTED, False):
+            coarse, tint = lighting(planes, model, self.occupied)
+            gain = np.asarray(cv2.resize(coarse, (planes.shape[2], len(coarse))), f32)
+            odds, deviations = compare(planes, model, gain, tint, doubt, f32(noise), self.sensitivity)
+            if not (may_switch and switched(odds, self.occupied)):
+                break
+            relight(model, planes, self.occupied)
+            self.seen = 0
+        promote_uncast(odds, deviations, model)
+        self._compared = planes, deviations, gain, tint
+        return odds
+
+    def learn(self, time: float, camera: Camera) -> None:
+        actions, self.background.actions = self.background.actions, None
+        if actions is None:  # no tracker saw this frame, so what it last protected stays so
+            actions = np.where(self.occupied, np.uint8(KEEP), np.uint8(LEARN))
+        if actions.shape != self.occupied.shape or self.background.model.shape != (6, *actions.shape):
+            raise ChainError("a stage after subtract_background changed the size of its Background's arrays")
+        self.occupied = (actions == KEEP).view(np.uint8)
+        self.seen += 1
+        if time - self.time < LEARN_SECONDS and self.seen > FEW and actions.max() < REPLACE:
+            return
+        if camera.unseen is not None:
+            actions = np.where(camera.unseen, np.uint8(KEEP), actions)
+        step, self.time = time - self.time, time
+        rates = (max(1 - math.exp(-step / span), 1 / (self.seen + 1)) for span in (MEAN_SECONDS, SPREAD_SECONDS))
+        learn(self.background.model, *self._compared, actions, *map(f32, rates))
+
+
+@stage(provides=[Background, Evidence], role="opens loop", check=steady)
+def subtract_background(frames: Frames, *, sensitivity: float = default("sensitivity")) -> Iterator[Frame]:
+    """Add the evidence for frames in which the camera is still. It learns everywhere but under tracked objects."""
+    learner, pace = None, Pace()
+    for frame, grid in with_grids(frames):
+        time = pace.tick(frame.time)
+        camera, difference = frame.get(Camera) or Camera(), frame.get(Difference)
+        if camera.moving:
+            learner = None
+            yield frame
+            continue
+        if learner is None or camera.cut:
+            samples = frame.get(Samples)
+            learner = _Learner((samples and samples.pictures) or [grid.planes], time, sensitivity)
+        learner.background.index = frame.index
+        if learner.opening is not None:
+            learner.opening.append(grid.planes)
+            if time - learner.time < OPENING_SECONDS or len(learner.opening) < OPENING_FRAMES:
+                yield frame.add(Evidence(np.full(learner.occupied.shape, -1, f32)), learner.background)
+                continue
+            learner = _Learner(learner.opening[-MOST_SAMPLES:], time, sensitivity)
+            learner.background.model[3:] *= OPENING_CAUTION
+            learner.background.index = frame.index
+        noise = NOISE_WEIGHT * (difference.mixture.static_scale if difference else 1)
+        yield frame.add(Evidence(learner.compare(grid.planes, camera, noise)), learner.background)
+        learner.learn(time, camera)

@@ -1,0 +1,1 @@
+"""Where is each level set now? These stages know nothing of ids."""

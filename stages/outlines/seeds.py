@@ -1,0 +1,39 @@
+"""Detection: where a level set may start."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from isoline.numerics.compiled import Bytes
+from isoline.pipeline import Frame, Frames, stage
+from isoline.stages.evidence.background import in_step
+from isoline.stages.evidence.checks import array_fault
+from isoline.stages.evidence.grid import grid_shape, with_grids
+from isoline.stages.evidence.odds import Evidence
+
+SEED_ODDS = 0.5  # nats: a level set needs more to start than to go on
+SMALLEST = 20  # pixels of the grid: below this, noise is as likely
+
+
+class Detections(NamedTuple):
+    """On the grid: 1 where a level set may start, and the fewest connected pixels that make one."""
+
+    seeds: Bytes
+    smallest: int
+    discover: bool | None = None  # see `detect`
+
+    def fault(self, frame: Frame, before: Frame | None) -> str | None:
+        fault = array_fault(self.seeds, "Detections.seeds", np.uint8, grid_shape(frame), 1)
+        return fault or (None if self.smallest >= 1 else "Detections.smallest of at least 1")
+
+
+@stage(needs=[Evidence], provides=[Detections], check=in_step)
+def detect(frames: Frames, *, smallest: float | None = None, discover: bool | None = None) -> Iterator[Frame]:
+    """Mark strong evidence. `smallest` is the least area of an object, in source pixels.
+
+    `discover` says whether things that no detector found are objects. By default they are, unless there is a detector.
+    """
+    for frame, grid in with_grids(frames):
+        seeds = (frame[Evidence].log_odds > SEED_ODDS).view(np.uint8)
+        yield frame.add(Detections(seeds, grid.least(smallest, SMALLEST), discover))
