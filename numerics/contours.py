@@ -60,11 +60,10 @@ def outline(
     centroid x and y, and the box as x, y, width and height. Rings under `smallest` pixels are left out.
     """
     height, width = phi.shape
-    room = 2 * (height + width)
-    for y in range(height - 1):
-        for x in range(width - 1):
-            room += ((phi[y, x] > 0) != (phi[y, x + 1] > 0)) + ((phi[y, x] > 0) != (phi[y + 1, x] > 0))
-    room += height + width
+    room, flat = 3 * (height + width), phi.reshape(-1)
+    beside, below = flat[1:], flat[width:]
+    for i in range(len(below)):
+        room += np.int32((flat[i] > 0) != (beside[i] > 0)) + np.int32((flat[i] > 0) != (below[i] > 0))
     seen = np.zeros((height, width), np.bool_)
     ring, points, rings = np.empty((room + 1, 2)), np.empty((room, 2), np.float32), np.empty((room, 2), np.int32)
     used = found = 0
@@ -73,7 +72,10 @@ def outline(
     high_x = high_y = -np.inf
     smallest *= abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0])
     for y in range(height):
+        inside = False
         for x in range(width):
+            inside |= phi[y, x] > 0
+        for x in range(width if inside else 0):
             if phi[y, x] <= 0 or (x and phi[y, x - 1] > 0) or seen[y, x]:
                 continue
             count, end, first = _trace(phi, seen, x, y, ring), used, 0

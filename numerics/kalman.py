@@ -7,7 +7,7 @@ from isoline.numerics.compiled import helper, kernel
 
 Doubles = NDArray[np.float64]
 VALUE, RATE, VALUE_VARIANCE, RATE_VARIANCE = range(4)
-MOST_ROWS = 40  # each way: the filter has forgotten what is further off
+MOST_ROWS = 24  # each way: the filter has forgotten what is further off
 UNKNOWN = 1e3  # times the agility squared: the variance of a rate that has not been measured
 
 
@@ -17,16 +17,20 @@ def _filtered(
 ) -> tuple[float, float, float, float, float]:
     """From row `first` to row `last`, and on to `at`: the value, its rate, and their covariances."""
     q = agility * agility
-    x, v, xx, xv, vv = values[first], 0.0, noises[first] ** 2, 0.0, UNKNOWN * q
+    x, v, xx, xv, vv = values[first], 0.0, noises[first] * noises[first], 0.0, UNKNOWN * q
     for i in range(first + way, last + 2 * way, way):
         dt = (at if i == last + way else times[i]) - times[i - way]
         span = abs(dt)
         x += v * dt
-        xx, xv, vv = xx + dt * (2 * xv + dt * vv) + q * span**3 / 3, xv + dt * (vv + q * span / 2), vv + q * span
+        xx, xv, vv = (
+            xx + dt * (2 * xv + dt * vv) + q * span * span * span / 3,
+            xv + dt * (vv + q * span / 2),
+            vv + q * span,
+        )
         if i != last + way:
-            total, miss = xx + noises[i] ** 2, values[i] - x
-            x, v = x + xx / total * miss, v + xv / total * miss
-            xx, xv, vv = xx - xx * xx / total, xv - xx * xv / total, vv - xv * xv / total
+            weight, miss = 1 / (xx + noises[i] * noises[i]), values[i] - x
+            x, v = x + xx * weight * miss, v + xv * weight * miss
+            xx, xv, vv = xx - xx * xx * weight, xv - xx * xv * weight, vv - xv * xv * weight
     return x, v, xx, xv, vv
 
 

@@ -226,8 +226,9 @@ def compete(
             grow, shrink = rates[GROW + crowded], rates[SHRINK + obscured]
             pace = grow, shrink, rates[HIDE], rates[RECOLOUR]
             absorb(counts[i], template, s.left, s.top, codes, rates[DENSITY + crowded])
-            for area in parts_of(template, s.whole, smallest)[2]:
-                s.parts += area > 0 and not s.guided
+            if s.age % 2 or rates[GROW] > 0.5:  # a shape hardly changes in one frame, unless they are far apart
+                for area in parts_of(template, s.whole, smallest)[2]:
+                    s.parts += area > 0 and not s.guided
         s.whole, hidden, x, y, x0, y0, x1, y1 = remember(template, s.left, s.top, planes, labels, i + 1, pace)
         s.covered = hidden / s.whole
         if x1 > x0:

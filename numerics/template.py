@@ -189,10 +189,14 @@ def solid_parts(template: Floats, neck: float, least_side: float) -> Bytes:
     """
     _, height, width = template.shape
     mask, columns = np.empty((height, width), np.uint8), np.zeros(width, np.int32)
+    tops, bottoms = np.full(width, height, np.int32), np.zeros(width, np.int32)
     for y in range(height):
         for x in range(width):
             mask[y, x] = (template[PHI, y, x] > ZERO) | (template[SHAPE, y, x] > HALF)
             columns[x] += mask[y, x]
+            tops[x], bottoms[x] = min(tops[x], y if mask[y, x] else height), y + 1 if mask[y, x] else bottoms[x]
+    for x in range(width):  # half of a hole counts, or a ring would have a neck
+        columns[x] = (columns[x] + max(bottoms[x] - tops[x], 0)) // 2
     after, area, tallest = np.empty(width, np.int32), 0, 0
     for x in range(width - 1, -1, -1):
         area, tallest = area + columns[x], max(tallest, columns[x])

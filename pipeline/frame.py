@@ -1,8 +1,9 @@
 """The record that flows from stage to stage."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -22,6 +23,14 @@ _NOTHING: Mapping[type, Any] = MappingProxyType({})
 def missing(kind: type) -> str:
     """Say how to get a kind of data onto the frame."""
     return f"{kind.__name__}: put {PROVIDERS.get(kind, 'a stage that provides it')} earlier in the chain"
+
+
+class _Remakes(list[tuple[Any, Callable[[], Any]]]):
+    pass
+
+
+class _Later(NamedTuple):
+    make: Callable[[], Any]
 
 
 class View(NamedTuple):
@@ -80,8 +89,17 @@ class Frame:
         return Frame(self.index, self.time, image, self.stream, kept, self.data, view or self.view)
 
     def lightened(self) -> "Frame":
-        """A copy that is cheap to hold for long, if its source can give its pixels again when they are used."""
-        return self.replace(image=self.picture.lighten(self.picture)) if self.picture.lighten else self
+        """A copy that is cheap to hold for long. What can be made again is let go, and is remade if it is used."""
+        data = dict(self.data)
+        for value, remake in data.pop(_Remakes, ()):
+            if data.get(type(value)) is value:
+                data[type(value)] = _Later(cache(remake))
+        picture = self.picture.lighten(self.picture) if self.picture.lighten else self.picture
+        return Frame(self.index, self.time, picture, self.stream, self.objects, data, self.view)
+
+    def add_remakeable(self, value: T, remake: Callable[[], T]) -> "Frame":
+        """Like `add`, for large data that a function can make again from less."""
+        return self.add(value, _Remakes([*self.data.get(_Remakes, ()), (value, remake)]))
 
     def add(self, *values: object) -> "Frame":
         """A copy that carries each value under its type."""
@@ -89,7 +107,8 @@ class Frame:
         return Frame(self.index, self.time, self.picture, self.stream, self.objects, data, self.view)
 
     def get(self, kind: type[T]) -> T | None:
-        return self.data.get(kind)
+        value: Any = self.data.get(kind)
+        return cast("T | None", value.make() if type(value) is _Later else value)
 
     def __contains__(self, kind: type) -> bool:
         return kind in self.data

@@ -1,6 +1,7 @@
 """The interframe difference and its mixture fit."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -47,5 +48,6 @@ def fit_mixture(frames: Frames, *, law: Law = default("law")) -> Iterator[Frame]
     before = None
     for frame, grid in with_grids(frames):
         luma = grid.planes[0]
-        yield frame.add(difference(luma, luma if before is None else before, law))
+        remake = partial(difference, luma, luma if before is None else before, law)
+        yield frame.add_remakeable(remake(), remake)
         before = luma

@@ -1,12 +1,13 @@
 """Coupled smoothing."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from isoline.numerics.compiled import Bytes
+from isoline.numerics.compiled import Bytes, Floats
 from isoline.numerics.features import quantise, smooth_window
 from isoline.numerics.parzen import BINS
 from isoline.pipeline import Frame, Frames, stage
@@ -31,6 +32,10 @@ class Features(NamedTuple):
         return array_fault(self.codes, "Features.codes", np.uint8, shape, BINS - 1)
 
 
+def _features(planes: Bytes, flow: Floats) -> Features:
+    return Features(quantise(planes, flow))
+
+
 @stage(needs=[Evidence], provides=[Features, Evidence], check=in_step)
 def smooth_features(frames: Frames) -> Iterator[Frame]:
     """Diffuse the evidence up to the edges that it shares with the colours, and quantise colour and flow."""
@@ -39,4 +44,5 @@ def smooth_features(frames: Frames) -> Iterator[Frame]:
         smoothed = np.asarray(cv2.threshold(odds, 0, 0, cv2.THRESH_TRUNC)[1], np.float32)
         for rows, columns in active_windows(odds, 0, TILE, WINDOW_OVERHEAD):
             smooth_window(grid.planes, odds, columns.start, rows.start, columns.stop, rows.stop, smoothed)
-        yield frame.add(Evidence(smoothed), Features(quantise(grid.planes, flow_or_rest(frame))))
+        remake = partial(_features, grid.planes, flow_or_rest(frame))
+        yield frame.add(Evidence(smoothed)).add_remakeable(remake(), remake)

@@ -11,20 +11,23 @@ from isoline.stages.identity.parameters import Parameters
 from isoline.stages.identity.path import Path
 from isoline.stages.identity.sizes import UsualSizes
 
+RARELY = 4  # frames
+
 
 def _rank(path: Path) -> tuple[bool, bool, float, int]:
     """Which of two pieces is the host."""
     return path.is_found, path.belief.real, path.motion.size, -path.outline.key
 
 
-def _key(a: Path, b: Path) -> frozenset[int]:
-    return frozenset((a.outline.key, b.outline.key))
+def _key(a: Path, b: Path) -> tuple[int, int]:
+    first, second = a.outline.key, b.outline.key
+    return (first, second) if first < second else (second, first)
 
 
 class Grouping:
     def __init__(self, parameters: Parameters) -> None:
         self.parameters, self.sizes = parameters, UsualSizes()
-        self._scores: dict[frozenset[int], float] = {}
+        self._scores: dict[tuple[int, int], float] = {}
 
     def _evidence(self, host: Path, piece: Path, now: Moment) -> float:
         """From 1, for two that are plainly one, down to -1."""
@@ -58,18 +61,21 @@ class Grouping:
         p, scores, best, touching = self.parameters, {}, dict[Path, tuple[float, Path]](), set[Path]()
         if len(paths) > 1:
             sizes, boxes = np.array([path.motion.size for path in paths]), [path.outline.box for path in paths]
-            between = gaps(boxes, boxes).max(0)
+            between, ranks = gaps(boxes, boxes).max(0), [_rank(path) for path in paths]
             rows, columns = np.nonzero(between < 2 * p.piece_gap * np.maximum(sizes, sizes[:, None]))
             for i, j, gap in zip(rows.tolist(), columns.tolist(), between[rows, columns].tolist(), strict=True):
                 if i >= j:
                     continue
-                piece, host = sorted((paths[i], paths[j]), key=_rank)
+                piece, host = (paths[i], paths[j]) if ranks[i] < ranks[j] else (paths[j], paths[i])
                 if gap < p.piece_gap * piece.motion.size / 2:
                     touching |= {piece, host}
                 if not (piece.is_found or (piece.detected and piece.belief.real and host.detected)):
                     score = self._scores.get(key := _key(piece, host))
                     score = self._prior(host, piece) if score is None else score
-                    score += min(p.group_rate * now.step, p.proof / 2) * self._evidence(host, piece, now)
+                    # A pair that is far from being one is looked at only now and then.
+                    frames = 1 if score > -p.proof else RARELY * (now.number % RARELY == 0)
+                    if frames:
+                        score += frames * min(p.group_rate * now.step, p.proof / 2) * self._evidence(host, piece, now)
                     scores[key] = score = min(max(score, -p.group_rate * p.maturity), p.proof)
                     if score > best.get(piece, (0,))[0]:
                         best[piece] = score, host

@@ -50,7 +50,7 @@ def _motion_costs(lost: list[Path], new: list[Path], p: Parameters) -> Array:
     places = {path: column for column, path in enumerate(lost)}
     covers = np.array([id(path.cover) for path in lost])
     for row, parent in ((row, path.parent) for row, path in enumerate(new) if path.parent):
-        np.minimum(costs[row], p.proof / 2, costs[row], where=covers == id(parent))
+        np.minimum(costs[row], p.proof / 2, out=costs[row], where=covers == id(parent))
         if parent in places:
             costs[row, places[parent]] = min(costs[row, places[parent]], p.proof / 4)
     grown = np.log(new_height / height) * ~(came_in | left)

@@ -108,6 +108,8 @@ class Path:
         hosted, rows = self.ties.numbers, self.motion.numbers
         if not hosted or self.is_found:
             return None
+        if self.ties.host and self.last.time - self.first.time < self.parameters.maturity / 2:
+            return self.ties.host  # so young a thing was only ever the first sight of a piece
         end = number + self.parameters.maturity / (self.last.step or 1)
         first, seen = bisect_left(hosted, number), bisect_left(rows, end) - bisect_left(rows, number)
         return self.ties.hosts[first] if bisect_left(hosted, end) - first > seen / 2 else None

@@ -111,12 +111,18 @@ class Paths:
             if old := links.get(path):
                 self._join(old, path)
                 links = {one: old if other is path else other for one, other in links.items()}
-            elif due == now.number and path in near and not path.parent and now.time - path.first.time < p.maturity / 4:
-                continue  # live, it may be the first sliver of a lost one, and a wrong id could not be taken back
+            elif due == now.number and self._is_sliver(path, path in near, now):
+                continue  # live, a wrong id could not be taken back
             elif path.belief.real:
                 path.named = True
             else:
                 path.parent = None
+
+    def _is_sliver(self, path: Path, like_a_lost_one: bool, now: Moment) -> bool:
+        """Whether it may yet turn out to be the first sight of a lost object, or of a piece of one in view."""
+        beside = (other.named and other.outline.box.gap_to(path.outline.box) < 0 for other in self._present)
+        young = not path.parent and now.time - path.first.time < self.parameters.maturity / 3
+        return young and (like_a_lost_one or any(beside))
 
     def _may_return(self, path: Path, now: Moment) -> bool:
         recent = now.time - path.last.time < self.parameters.memory

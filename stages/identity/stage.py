@@ -15,6 +15,7 @@ from isoline.stages.options import default
 from isoline.stages.outlines.records import Outlines
 
 MOST_HELD = 96  # frames, which bounds the memory
+MOST_AFTER_STOP = 24  # frames that are still handed on once the user has stopped the run, so that it ends promptly
 
 
 def _answerable(frame: Frame, before: Frame | None) -> str | None:
@@ -57,5 +58,7 @@ def identify(
             paths.name(now, -1)
         while held and (now.time - held[0][1].time >= delay or len(held) > MOST_HELD):
             yield oldest(now)
+    while len(held) > MOST_AFTER_STOP and held[0][0].stream.interrupted:
+        held.pop()
     while held:
         yield oldest(now)

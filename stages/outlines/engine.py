@@ -20,6 +20,7 @@ from isoline.stages.outlines.records import SURE, Outline, Outlines, Verdicts
 from isoline.stages.outlines.seeds import Detections
 from isoline.stages.outlines.steering import Steering
 
+LOOK_SECONDS = 0.06  # between measurements of an outline's colours, which change slowly
 SPECK = 3.0  # pixels of the grid: pieces and holes this small are noise
 
 
@@ -92,7 +93,7 @@ def _nested(points: Points, rings: list[list[int]]) -> tuple[Contour, ...]:
     return tuple(map(Contour, outers, map(tuple, owned)))
 
 
-def _traced(level_set: LevelSet, grid: Grid, detected: Detected | None) -> Outline | None:
+def _traced(level_set: LevelSet, grid: Grid, detected: Detected | None, look: bool) -> Outline | None:
     key, phi, left, top, whole, shift, support, edge, stirring, hidden, parent = level_set
     if shift is not None:
         shift = complex(shift.real * grid.to_source.item(0, 0), shift.imag * grid.to_source.item(1, 1))
@@ -106,7 +107,7 @@ def _traced(level_set: LevelSet, grid: Grid, detected: Detected | None) -> Outli
     box, contours = BoxXYWH(*sides), (Contour(points),) if len(rings) == 1 else _nested(points, rings.tolist())
     extent = detected.box if detected else grid.box_in_source(whole) if whole else box
     first, last = (whole.y, whole.y + whole.height) if whole else (top, top + len(phi))
-    colours = colours_of(phi, left, top, float(first), float(last), grid.planes)
+    colours = colours_of(phi, left, top, float(first), float(last), grid.planes) if look or shift is None else None
     return Outline(
         key, contours, box, (x, y), area, extent, shift, support, edge, stirring, hidden, colours, parent, detected
     )
@@ -115,6 +116,7 @@ def _traced(level_set: LevelSet, grid: Grid, detected: Detected | None) -> Outli
 def outlined(frames: Frames, engine: Engine, discover: bool | None = None) -> Iterator[Frame]:
     """Drive an engine, and put its `Outlines` on each frame."""
     pace, steering, verdicts, has_detector = Pace(), Steering(), Verdicts(), False
+    looked = -LOOK_SECONDS
     for frame in frames:
         pace.tick(frame.time)
         grid, hints, cut = frame[Grid], frame.get(Hints), (frame.get(Camera) or Camera()).cut
@@ -125,7 +127,9 @@ def outlined(frames: Frames, engine: Engine, discover: bool | None = None) -> It
         detected = steering.steer(engine, frame, hints) if hints and searched else {}
         level_sets = engine.evolve(frame)
         steering.follow(level_sets)
-        found = (_traced(level_set, grid, detected.get(level_set.key)) for level_set in level_sets)
+        if look := pace.time - looked >= LOOK_SECONDS:
+            looked = pace.time
+        found = (_traced(level_set, grid, detected.get(level_set.key), look) for level_set in level_sets)
         has_detector |= frame.stream.has_detector or (hints is not None and hints.complete)
         wish = frame[Detections].discover if Detections in frame and discover is None else discover
         verdicts.index = frame.index

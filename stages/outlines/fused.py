@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from isoline.numerics.compiled import Bytes, f32
-from isoline.numerics.lockstep import CROWDED, MEMORIES, OBSCURED, compete, mark_all, predict, reserve_all
+from isoline.numerics.lockstep import CROWDED, MEMORIES, OBSCURED, STATE, compete, mark_all, predict, reserve_all
 from isoline.numerics.reference import KEEP, LEARN, REPLACE
 from isoline.pipeline import Frame, Frames, stage
 from isoline.pipeline.boxes import BoxXYWH, overlaps
@@ -33,31 +33,17 @@ SLACK, TRUSTED_SLACK, LOOSENING = 0.02, 0.4, 0.3  # sizes that it may stick out 
 FAVOUR, TRUSTED_FAVOUR, FADING = 2.3, 1.5, 0.6  # nats against other level sets; and what is left of that after a miss
 FRESH_SECONDS = 0.9  # for which a box says more of its extent than an untrusted level set does
 
-_READ = [
-    "key",
-    "parent",
-    "offset",
-    "left",
-    "top",
-    "width",
-    "height",
-    "x0",
-    "y0",
-    "x1",
-    "y1",
-    "dx",
-    "dy",
-    "area",
-    "usual",
-    "covered",
-    "support",
-    "activity",
-    "contrast",
-    "old_contrast",
-    "visible",
-    "guided",
-    "carried",
-]
+
+def _view(names: str) -> np.dtype[Any]:
+    """Of some fields of the states. Picking them by name would take longer than reading them."""
+    return np.zeros(0, STATE)[names.split()].dtype
+
+
+_MEASURES = _view(
+    "key parent offset left top width height x0 y0 x1 y1 dx dy area usual covered support activity contrast"
+    " old_contrast visible guided carried"
+)
+_STANDING = _view("key real age contrast old_contrast visible guided unseen x y activity")
 
 
 class Fused(Engine):
@@ -134,7 +120,7 @@ class Fused(Engine):
         return list(self._level_sets(background is not None))
 
     def _level_sets(self, has_background: bool) -> Iterator[LevelSet]:
-        for place, row in enumerate(self.all.sets[_READ].tolist()):
+        for place, row in enumerate(self.all.sets.view(_MEASURES).tolist()):
             key, parent, offset, left, top, width, height, x0, y0, x1, y1, dx, dy, area, usual = row[:15]
             covered, support, activity, contrast, old_contrast, visible, guided, carried = row[15:]
             if visible or guided:
@@ -159,8 +145,7 @@ class Fused(Engine):
         super().obey(frame, verdicts)
         every, (_, height, width) = self.all, self.all.planes.shape
         actions, kept, places = [], [], {}
-        fields = ["key", "real", "age", "contrast", "old_contrast", "visible", "guided", "unseen", "x", "y", "activity"]
-        for place, row in enumerate(every.sets[fields].tolist()):
+        for place, row in enumerate(every.sets.view(_STANDING).tolist()):
             key, real, age, new, old, visible, guided, unseen, x, y, activity = row
             if not real and (real := key in verdicts.real):
                 every[place]["real"] = True

@@ -33,6 +33,7 @@ STALL = 0.2  # a front that g has slowed to this has stopped
 BAND = 3  # pixels: how far outside a moving area its boundary probability reaches
 HOLE_SLOPE, HOLE_SIDE = 8.0, 7  # the least texture, and side in pixels at half size, of a hole
 SEARCH_SECONDS = 0.2  # between searches for new objects
+STILL_SHARE = 0.3  # of a detector's box: with less of a front in it than this, one is started there
 LEAST = 48  # pixels: what the coarsest level can hold
 
 
@@ -140,9 +141,9 @@ class Geodesic(Engine):
             area |= _doubled(fronts.inwards(np.ones(coarse.mobile.shape, bool), coarse), area.shape)
         area = fronts.inwards(area, middle)
         area = _doubled(area & ~fronts.holes(area, middle, np.asarray(cv2.pyrDown(slope), f32)), slope.shape)
-        for box in self.guides.values():  # what a detector found need not move
-            window = window_in(box)
-            area[window] |= ellipse_in(box, area[window].shape)
+        for box in self.guides.values():
+            if (part := area[window_in(box)]).sum() < STILL_SHARE * part.size:  # what a detector found need not move
+                part |= ellipse_in(box, part.shape)
         return fronts.to_edges(area, fine, slope)
 
     def _keyed(self, inside: Mask, least: int) -> Ints:
@@ -150,6 +151,11 @@ class Geodesic(Engine):
         owners = np.zeros(inside.shape, np.int32)
         for key, box in sorted(self.guides.items(), key=lambda item: item[1].xyxy[3]):  # lower ones are nearer
             np.copyto(owners[window_in(box)], key, where=inside[window_in(box)])
+        labels, stats = pieces(inside.view(np.uint8), 1)
+        for number, (left, top, right, bottom, _) in enumerate(stats.tolist() if self.guides else (), 1):
+            part, own = owners[top:bottom, left:right], labels[top:bottom, left:right] == number
+            if (taken := part[own & (part > 0)]).size > own.sum() / 2:  # the rest only sticks out of the box
+                part[own & (part == 0)] = np.bincount(taken).argmax()
         labels, stats = pieces((inside & (owners == 0)).view(np.uint8), least)
         keys = [key for key in self._found if key not in self.guides]
         shared = np.zeros((len(stats), len(keys)))

@@ -1,6 +1,7 @@
 """Detection: where a level set may start."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,10 @@ class Detections(NamedTuple):
         return fault or (None if self.smallest >= 1 else "Detections.smallest of at least 1")
 
 
+def _detections(evidence: Evidence, smallest: int, discover: bool | None) -> Detections:
+    return Detections((evidence.log_odds > SEED_ODDS).view(np.uint8), smallest, discover)
+
+
 @stage(needs=[Evidence], provides=[Detections], check=in_step)
 def detect(frames: Frames, *, smallest: float | None = None, discover: bool | None = None) -> Iterator[Frame]:
     """Mark strong evidence. `smallest` is the least area of an object, in source pixels.
@@ -35,5 +40,5 @@ def detect(frames: Frames, *, smallest: float | None = None, discover: bool | No
     `discover` says whether things that no detector found are objects. By default they are, unless there is a detector.
     """
     for frame, grid in with_grids(frames):
-        seeds = (frame[Evidence].log_odds > SEED_ODDS).view(np.uint8)
-        yield frame.add(Detections(seeds, grid.least(smallest, SMALLEST), discover))
+        remake = partial(_detections, frame[Evidence], grid.least(smallest, SMALLEST), discover)
+        yield frame.add_remakeable(remake(), remake)

@@ -16,7 +16,7 @@ def test_one_run_writes_every_kind_of_output_and_the_log_is_the_same_on_one_core
     outputs = [word for suffix in ("mp4", "jsonl", "csv", "txt", "html") for word in ("-o", f"a.{suffix}")]
     done = isoline("track", walk, *outputs, "--masks", "masks", "--profile", cwd=tmp_path)
     assert done.returncode == 0 and not done.stdout
-    assert "40 frames, 1 objects" in done.stderr and "track_contours" in done.stderr
+    assert "40 frames, 1 objects" in done.stderr and "identify" in done.stderr
     assert (
         len(decode(tmp_path / "a.mp4")[0])
         == len(list((tmp_path / "masks").iterdir()))

@@ -75,4 +75,5 @@ def test_pieces_agree_with_opencv(seed):
 
 def test_the_chamfer_distance_is_within_a_tenth_of_the_true_one():
     true = cv2.distanceTransform((~DISC).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    assert distance_outside(level_set(DISC)) == pytest.approx(true, rel=0.1)
+    distance_outside(phi := level_set(DISC), distance := np.empty_like(phi))
+    assert distance == pytest.approx(true, rel=0.1)

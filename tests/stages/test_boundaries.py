@@ -83,7 +83,7 @@ def test_data_that_would_crash_a_kernel(spoil):
     def spoils(frames):
         return (frame.add(spoil(frame)) for frame in frames)
 
-    with pytest.raises(ChainError, match=r"track_contours needs .*spoils"):
+    with pytest.raises(ChainError, match=r"outline_fused needs .*spoils"):
         (read(WALK) | EARLY | stages.smooth_features | stages.detect | spoils | stages.track_contours).run()
 
 

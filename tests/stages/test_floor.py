@@ -9,7 +9,7 @@ from isoline.scenes import Actor, Scene
 from isoline.stages import track_objects
 
 # IDF1 over six seeds of each kind, for a file and for live input. Raise them when the tracker gets better.
-FLOORS = {"crossings": (0.5, 0.5), "rests": (0.5, 0.5), "groups": (0.5, 0.5)}
+FLOORS = {"crossings": (0.97, 0.94), "rests": (0.98, 0.95), "groups": (0.89, 0.88)}
 
 
 def actors(kind, rng):
@@ -48,5 +48,4 @@ def test_identities_hold_at_least_as_well_as_they_did(kind, causal):
         Scene(list(actors(kind, np.random.default_rng(seed))), seconds=6, rate=15, seed=seed) for seed in range(6)
     )
     score = np.mean([idf1(scene, causal) for scene in scenes])
-    print(f"{kind}: {score:.3f}")
     assert score >= FLOORS[kind][causal]
