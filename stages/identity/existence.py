@@ -62,7 +62,7 @@ class Existence:
         edge = 1 if outline.edge is None else min(outline.edge / p.least_edge - 1, 1)
         support = min(outline.support / p.least_support - 1, 1)
         # A sharp edge makes up for little support, since shadows have one too.
-        clear = (support + edge) / 2 if outline.edge is None else min((support + edge) / 2, support + 0.25)
+        clear = (support + edge) / 2 if outline.edge is None else min((support + edge) / 2, support + 0.4)
         plain_area, most = p.plain_area * now.view.width * now.view.height, p.proof / FEWEST_FRAMES
         # Evidence counts for a thing only while it changes, or a screen that lights up would be an object.
         seen = max(clear if outline.stirring or not path.first.number else min(edge, 0), -1)

@@ -33,10 +33,13 @@ class Grouping:
         """From 1, for two that are plainly one, down to -1."""
         p, ours, theirs, trust = self.parameters, host.outline, piece.outline, self.sizes.trust
         is_ghost = theirs.edge is not None and theirs.edge < -p.least_edge
-        if is_ghost or (host.is_found and ours.extent.gap_to(BoxXYWH(*theirs.centroid, 0, 0)) > 0):
+        outside = ours.extent.gap_to(BoxXYWH(*theirs.centroid, 0, 0)) > p.piece_gap * host.motion.size
+        if is_ghost or (host.is_found and outside):
             return -1
         joint, size = ours.box.union(theirs.box), host.motion.size
         usual_width, usual_height, usual = self.sizes.at(joint, now)
+        if host.detected and host.is_found:  # the detector knows its size
+            (_, _, usual_width, usual_height), usual, trust = host.detected.box, size, 1.0
         wider = math.log(joint.width / max(ours.box.width, theirs.box.width, trust * usual_width))
         taller = math.log(joint.height / max(ours.box.height, theirs.box.height, trust * usual_height))
         excess = math.hypot(max(0, wider), max(0, taller) / p.upright) / p.piece_excess
@@ -50,8 +53,8 @@ class Grouping:
         return max(evidence - (apart / (p.piece_gap * room + now.grain)) ** 2, -1)
 
     def _prior(self, host: Path, piece: Path) -> float:
-        """Two that have each been seen on their own are two, unless one is a mere scrap of the other."""
-        if piece.ties.kin == host.ties.kin:
+        """Two that have each been seen on their own are two, unless one is a mere scrap, or a detector sees one."""
+        if piece.ties.kin == host.ties.kin or (host.is_found and not piece.detected):
             return 0
         share = min(1, 3 * piece.motion.size / host.motion.size) ** 2
         return -self.parameters.group_rate * min(piece.ties.alone, self.parameters.maturity) * share

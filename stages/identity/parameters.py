@@ -23,7 +23,7 @@ class Parameters:
     agility: float = 0.6  # sizes a second by which a velocity drifts in a second
     blindness: float = 5.0  # times that jitter, added for a thing that is wholly hidden
     # One or several?
-    piece_gap: float = 0.35  # sizes of background between a piece and its object, as where its colours match
+    piece_gap: float = 0.28  # sizes of background between a piece and its object, as where its colours match
     piece_slip: float = 1.2  # sizes a second between their velocities, as when it turns
     piece_excess: float = 0.36  # log ratio by which a piece may widen an object past the usual
     upright: float = 3.0  # times as much that it may heighten it: things stand side by side, not on each other
