@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := $(shell find app numerics pipeline sinks stages -type f \( -name '*.py' -o -name '*.pyi' -o -name '*.html' \) | sort)
+SOURCES := $(shell find app numerics pipeline sinks stages -type f \( -name '*.py' -o -name '*.pyi' -o -name '*.html' -o -name '*.css' -o -name '*.js' \) | sort)
 # The editable install links each file, so it is made again whenever the list of files changes.
 LINKED := .venv/linked-$(firstword $(shell echo $(SOURCES) | cksum))
 
