@@ -27,7 +27,7 @@ def nearest(word: str, known: list[str]) -> str:
     return get_close_matches(word, known, 1, 0)[0]
 
 
-def _flattened(key: str, value: Any) -> Any:
+def flattened(key: str, value: Any) -> Any:
     """TOML's own ways of writing a value, as the command line's text."""
     if key in ("zone", "line") and isinstance(value, dict):
         for name, points in value.items():
@@ -74,32 +74,41 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
     return value
 
 
-def read_config(path: Path) -> dict[str, Any]:
-    """The options in a TOML file, named and typed as in `Settings`, with those of batch."""
+def parse_config(text: str, folder: Path) -> dict[str, Any]:
+    """The options in TOML text, named and typed as in `Settings`, with those of batch. Paths start from `folder`."""
     hints = get_type_hints(Settings)
     kinds = {field.name: get_args(hints[field.name])[0] for field in fields(Settings)} | _BATCH
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(str(error)) from None
     options = {}
+    for typed, value in table.items():
+        key = typed.lower().replace("-", "_")
+        if key not in kinds:
+            advice = (
+                "options go at the top, under no heading"
+                if isinstance(value, dict) and not get_close_matches(key, ["zone", "line"])
+                else f"did you mean {nearest(key, list(kinds)).replace('_', '-')!r}?"
+            )
+            raise InputError(f"there is no option {typed!r}; {advice}")
+        if key in options:
+            raise InputError(f"{typed} is set twice")
+        options[key] = _anchored(key, _checked(key, flattened(key, value), kinds[key]), folder)
+    return options
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The options in a settings file."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(LARGEST + 1)
         if len(text) > LARGEST:
             raise InputError("it is larger than 1 MB")
-        for typed, value in tomllib.loads(text).items():
-            key = typed.lower().replace("-", "_")
-            if key not in kinds:
-                advice = (
-                    "options go at the top, under no heading"
-                    if isinstance(value, dict) and not get_close_matches(key, ["zone", "line"])
-                    else f"did you mean {nearest(key, list(kinds)).replace('_', '-')!r}?"
-                )
-                raise InputError(f"there is no option {typed!r}; {advice}")
-            if key in options:
-                raise InputError(f"{typed} is set twice")
-            options[key] = _anchored(key, _checked(key, _flattened(key, value), kinds[key]), path.parent)
+        return parse_config(text, path.parent)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: it is not saved as UTF-8") from None
-    except (InputError, tomllib.TOMLDecodeError, RecursionError) as error:
+    except (InputError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
-    return options

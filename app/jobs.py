@@ -95,7 +95,7 @@ def _tracking(settings: Settings) -> dict[str, Any]:
     return options
 
 
-def _counting(settings: Settings) -> Chain:
+def counting(settings: Settings) -> Chain:
     chain = Chain(settings=settings.given("zone", "line"))
     for kind, texts in (("zone", settings.zone), ("line", settings.line)):
         for number, text in enumerate(texts or (), 1):
@@ -113,7 +113,7 @@ def check_settings(settings: Settings) -> None:
         user_stage(text)
     checked(**_tracking(settings))
     stages.read([], **settings.given("start", "end"))
-    _counting(settings)
+    counting(settings)
 
 
 def detections_for(source: str | Path, settings: Settings) -> Path | None:
@@ -145,7 +145,7 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
         pipeline, tracking = stages.read(source, **reading), stages.track_objects(**_tracking(settings))
         if path := detections_for(source, settings):
             tracking = stages.read_detections(path) | tracking
-    for chain in (*before, tracking, *after, _counting(settings), *last):
+    for chain in (*before, tracking, *after, counting(settings), *last):
         pipeline |= chain
     return pipeline
 
