@@ -130,4 +130,6 @@ class Frame:
 
     def to_picture(self, points: Any) -> Points:
         """Convert (x, y) in source pixels to this frame's picture."""
+        if self.view == (0, 0, *self.picture.size):
+            return np.array(points, np.float32)
         return np.asarray((np.asarray(points) + 0.5 - self.view[:2]) / self.pixel_size - 0.5, np.float32)

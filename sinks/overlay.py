@@ -4,6 +4,7 @@ import colorsys
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import av
 import cv2
@@ -15,6 +16,7 @@ from isoline.pipeline.boxes import BoxXYWH
 from isoline.pipeline.events import Counts, Mark
 from isoline.pipeline.objects import Points
 from isoline.pipeline.picture import Colour, planes_of, yuv_frame
+from isoline.sinks.layout import Layout, Place
 from isoline.sinks.lettering import legible, plate
 
 STYLES = ("outline", "fill", "box", "trail", "label")
@@ -94,14 +96,9 @@ class Canvas:
                     cv2.fillPoly(painted, shifted, value, cv2.LINE_AA, SHIFT)
                     cv2.addWeighted(painted, FILL_OPACITY, part, 1 - FILL_OPACITY, 0, part)
 
-    def tag(self, text: str, corner: tuple[float, float], ink: Ink) -> None:
-        """Dark text on a coloured plate, above `corner` and kept inside the picture."""
-        glyphs = plate(text, round(LETTERS * self.unit))
-        room = np.array(self.planes[0].shape[::-1]) - glyphs.shape[::-1]
-        if room.min() < 0:
-            return
-        x, y = (self.frame.to_picture(corner) - (0, len(glyphs) + 1)).clip(0, room).astype(int) // 2
-        height, width = (side // 2 for side in glyphs.shape)
+    def tag(self, glyphs: NDArray[np.float32], place: Place, ink: Ink) -> None:
+        """Dark text on a coloured plate."""
+        x, y, height, width = place.left // 2, place.top // 2, *(side // 2 for side in glyphs.shape)
         self.planes[0][2 * y : 2 * (y + height), 2 * x : 2 * (x + width)] = 16 + glyphs * (max(ink[0], 150) - 16)
         for plane, value in zip(self.planes[1:], ink[1:], strict=True):
             plane[y : y + height, x : x + width] = value
@@ -110,6 +107,25 @@ class Canvas:
 def _corners(found: TrackedObject) -> Points:
     x, y, width, height = found.box
     return np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], np.float32)
+
+
+class _Label(NamedTuple):
+    key: int | str
+    text: str
+    ink: Ink
+    ring: Points  # what it stands beside
+
+
+def _name(found: TrackedObject) -> str:
+    return f"{found.id} {(found.label or '')[:LONGEST_NAME]}".strip()
+
+
+def _body(found: TrackedObject, canvas: Canvas) -> Points:
+    """The largest piece in sight. The corner of a box can be far from all of them."""
+    pieces = [outer for outer, _ in found.contours if len(outer)]
+    if len(pieces) > 1:
+        return max(pieces, key=lambda ring: (canvas.shows(BoxXYWH(*cv2.boundingRect(ring))), cv2.contourArea(ring)))
+    return pieces[0] if pieces else _corners(found)
 
 
 def _captions(marks: Sequence[Mark]) -> Iterator[str]:
@@ -126,6 +142,7 @@ class Overlay:
     def __init__(self, style: str | Iterable[str] = DEFAULT_STYLE) -> None:
         self.style = check_style(style)
         self._trails: Trails = {}
+        self._slots: dict[int | str, int] = {}  # where each label was, by id or by a mark's name
 
     def remember(self, frame: Frame) -> Trails:
         """Add a frame to the trails. The result never changes, so another thread may render it."""
@@ -156,10 +173,29 @@ class Overlay:
             if "outline" in self.style:
                 canvas.stroke(found.rings, ink)
         marks = (frame.get(Counts) or Counts()).marks if self.style else ()
-        for mark, caption in zip(marks, _captions(marks), strict=True):
+        for mark in marks:
             canvas.stroke([mark.points], WHITE, closed=mark.kind == "zone")
-            canvas.tag(caption, tuple(mark.points[mark.points[:, 1].argmin()]), WHITE)
-        if "label" in self.style:
-            for found, ink in inked:
-                canvas.tag(f"{found.id} {(found.label or '')[:LONGEST_NAME]}".strip(), found.box[:2], ink)
+        captions = [  # at a corner, since the middle is where things pass
+            _Label(mark.name, text, WHITE, mark.points[[mark.points[:, 1].argmin()]])
+            for mark, text in zip(marks, _captions(marks), strict=True)
+        ]
+        names = [_Label(o.id, _name(o), ink, _body(o, canvas)) for o, ink in inked if "label" in self.style]
+        if captions or names:
+            self._letter(canvas, captions, names, [outer for found, _ in inked for outer, _ in found.contours])
         return canvas.result
+
+    def _letter(self, canvas: Canvas, captions: list[_Label], names: list[_Label], bodies: list[Points]) -> None:
+        frame, before, self._slots = canvas.frame, self._slots, {}
+        layout, placed = Layout(frame.picture.size, canvas.unit), []
+        # Captions stay put whatever passes. Then names that had a place choose, so that a newcomer moves nobody.
+        for labels, obstacles in (captions, []), (sorted(names, key=lambda name: name.key not in before), bodies):
+            layout.avoid([frame.to_picture(ring) for ring in obstacles])
+            for key, text, ink, ring in labels:
+                glyphs = plate(text, round(LETTERS * canvas.unit))
+                if place := layout.place(frame.to_picture(ring), glyphs.shape[1], len(glyphs), before.get(key, 0)):
+                    self._slots[key] = place.slot
+                    placed.append((glyphs, place, ink))
+                    if place.leader:
+                        canvas.stroke([frame.to_source(place.leader)], ink, closed=False, weight=0.7)
+        for glyphs, place, ink in placed:
+            canvas.tag(glyphs, place, ink)
