@@ -69,7 +69,7 @@ def fitted(image: Pixels, side: int) -> Pixels:
 
 
 def encoded(image: Pixels, kind: str = "jpeg", quality: int = 85) -> bytes:
-    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, image.size < 1e5] if kind == "jpeg" else []
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1] if kind == "jpeg" else []
     return cv2.imencode(f".{kind}", image, options)[1].tobytes()
 
 

@@ -1,43 +1,33 @@
 """A live page in the browser."""
 
 import logging
+import math
 import threading
 from collections import deque
-from contextlib import suppress
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
-from socketserver import TCPServer
 from time import monotonic, sleep
 from typing import Any, NamedTuple
-from urllib.parse import parse_qs, urlsplit
 
-import cv2
 import numpy as np
-import orjson
 
-from isoline.pipeline import Frame, OutputError, Picture, Sink, Stream
-from isoline.pipeline.log import printable
-from isoline.pipeline.picture import Pixels, shrink
+from isoline.pipeline import Counts, Frame, Picture, Pipeline, Sink, Stream
+from isoline.pipeline.errors import require
 from isoline.sinks.overlay import DEFAULT_STYLE, Overlay, Trails, colour_of
+from isoline.sinks.page import asset, embedded, fitted, page
+from isoline.sinks.serving import PageServer
 
-WIDEST = 1280
-SHORTEST_INTERVAL = 1 / 30  # seconds between pictures, however fast a file is tracked
-MOST_VIEWERS = 16
-STALL_SECONDS = 20  # a viewer that takes nothing for this long is dropped
+LONGEST_SIDE = 1280
 RATE_FRAMES = 30
-HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self' 'unsafe-inline'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",  # another site's page cannot embed the camera
-    "X-Content-Type-Options": "nosniff",
-}
+# Seconds. A browser gives one server six connections, so no tab may keep one for long.
+LONGEST_ANSWER = 0.25
+LONGEST_FRAME = 5.0  # seconds for which playing shows one frame, as across a gap
+SILENCE = 2.0  # seconds without a live frame that are worth a word
+POLL = 0.1  # seconds between looks for a stop, which comes with no notice
 
 
 class _Latest(NamedTuple):
     frame: Frame
     trails: Trails
-    jpegs: dict[str, bytes]
+    pictures: dict[str, str]  # by view, made when first asked for
 
 
 def _views(frame: Frame) -> dict[str, Any]:
@@ -45,145 +35,184 @@ def _views(frame: Frame) -> dict[str, Any]:
     return {value.view_name: value for value in frame.data.values() if hasattr(value, "view_name")}
 
 
-class _Server(ThreadingHTTPServer):
-    """Holds the newest frame. Viewers' own threads draw and encode it, so none can slow the pipeline."""
+class _Show:
+    """A run's newest frame. Viewers' own threads draw and encode it, so none can slow the pipeline."""
 
-    def __init__(self, port: int, stream: Stream, overlay: Overlay) -> None:
-        self.stream, self.overlay = stream, overlay
+    def __init__(self, stream: Stream, overlay: Overlay, play: bool) -> None:
+        self.stream, self.overlay, self.play = stream, overlay, play
         self.latest: _Latest | None = None
-        self.arrivals: deque[float] = deque(maxlen=RATE_FRAMES)
-        self.changed, self.drawing = threading.Condition(), threading.Lock()
-        self.seats = threading.BoundedSemaphore(MOST_VIEWERS)
-        self.closing = False
-        super().__init__(("127.0.0.1", port), _Handler)
+        self.ending = ""  # in words, once the run is over
+        self.repeatable = self.repeat = False
+        self.asked = -math.inf  # when a page last asked for news
+        self._paused, self._steps, self._speed, self._due = False, 0, 1.0, 0.0
+        self._arrivals: deque[float] = deque(maxlen=RATE_FRAMES)
+        self._changed, self._drawing = threading.Condition(), threading.Lock()
+        self._version = monotonic()  # of what is shown; it differs from those of earlier runs on this port
 
-    def server_bind(self) -> None:
-        TCPServer.server_bind(self)  # without HTTPServer's look-up of this computer's name, which can stall
-        self.server_port = self.socket.getsockname()[1]
+    @property
+    def _paced(self) -> bool:
+        return self.play and not self.stream.live
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        logging.getLogger("isoline").debug("a preview request failed", exc_info=True)
+    def _announce(self) -> None:
+        self._version = monotonic()
+        self._changed.notify_all()
 
-    def jpeg(self, latest: _Latest, view: str) -> bytes | None:
-        with self.drawing:
-            if view not in latest.jpegs and not self.closing:
-                image: Pixels
-                if shown := _views(latest.frame).get(view):
-                    image = np.asarray(shown.view())
-                else:
-                    image = Picture(self.overlay.render(latest.frame, latest.trails)).bgr
-                if image.shape[1] > WIDEST:
-                    image = shrink(image, (WIDEST, max(1, WIDEST * image.shape[0] // image.shape[1])))
-                latest.jpegs[view] = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-            return latest.jpegs.get(view)
+    def _await_turn(self, step: float) -> None:
+        """Until someone watches, and the next frame is due, `step` seconds of the source after the last."""
+        while not self.stream.stopping.is_set():
+            now, due = monotonic(), self._due + min(step / self._speed, LONGEST_FRAME)
+            if self._steps:
+                self._steps -= 1
+                return
+            if self._paused or self.asked < 0:
+                self._changed.wait(POLL)
+                self._due = monotonic()
+                self._arrivals.clear()
+            elif now < due:
+                self._changed.wait(min(due - now, POLL))
+            else:
+                self._due = max(due, now - POLL)  # after a stall it goes on, rather than racing to catch up
+                return
 
-    def status(self) -> dict[str, Any]:
-        frame, arrivals = self.latest and self.latest.frame, list(self.arrivals)
-        objects = [
-            {
-                "id": o.id,
-                "state": o.state,
-                "area": o.area,
-                "speed": abs(complex(*o.velocity)),
-                "colour": colour_of(o.id),
+    def put(self, frame: Frame) -> None:
+        if self._paced:
+            _ = frame.picture.planes  # a large file's are decoded again, and that is cheap only in order
+        latest = _Latest(frame, self.overlay.remember(frame), {})
+        with self._changed:
+            if self._paced and self.latest:
+                self._await_turn(frame.time - self.latest.frame.time)
+            elif self._paced:
+                self._due = monotonic()
+            self.latest = latest
+            self._arrivals.append(monotonic())
+            self._announce()
+
+    def end(self, words: str) -> None:
+        with self._changed:
+            self.ending = words
+            self._announce()
+
+    def control(self, order: dict[str, Any]) -> dict[str, Any]:
+        speed = float(order.get("speed", self._speed))
+        require(speed > 0, "a speed is above 0")
+        with self._changed:
+            self._paused, self._speed = bool(order.get("paused", self._paused)), speed
+            self._steps += bool(order.get("step"))
+            self.repeat |= self.repeatable and bool(order.get("again"))
+            self._announce()
+        return {}
+
+    def _picture(self, latest: _Latest, view: str) -> str:
+        with self._drawing:
+            if view not in latest.pictures:
+                shown = _views(latest.frame).get(view)
+                image = shown.view() if shown else Picture(self.overlay.render(latest.frame, latest.trails)).bgr
+                latest.pictures[view] = embedded(fitted(np.asarray(image), LONGEST_SIDE))
+            return latest.pictures[view]
+
+    def _trouble(self, silence: float) -> str:
+        stream = self.stream
+        if stream.live and not self.ending and silence > max(SILENCE, 3 / float(stream.rate)):
+            return f"No picture has come for {silence:.0f} s. This is the last one."
+        return ""
+
+    def status(self, question: dict[str, Any]) -> dict[str, Any]:
+        """What to show, with the picture unless the page has it: `after` is the version that it has."""
+        with self._changed:
+            self.asked = monotonic()
+            is_new = self._changed.wait_for(lambda: question.get("after") != repr(self._version), LONGEST_ANSWER)
+            latest, arrivals, now = self.latest, list(self._arrivals), monotonic()
+            status = {
+                "version": repr(self._version),
+                "source": self.stream.source,
+                "ending": self.ending,
+                "stays": self.play,
+                "repeatable": self.repeatable,
+                "paced": self._paced,
+                "live": self.stream.live,
+                "paused": self._paused,
+                "speed": self._speed,
             }
-            for o in (frame.objects if frame else ())
-        ]
-        return {
-            "source": printable(self.stream.source),
-            "frame": frame and frame.index,
-            "time": frame and frame.time,
-            "rate": (len(arrivals) - 1) / max(monotonic() - arrivals[0], 1e-3) if arrivals else 0,
+        if latest is None:
+            return status
+        frame, views = latest.frame, sorted(_views(latest.frame))
+        view = question["view"] if question.get("view") in views else "objects"
+        return status | {
+            "frame": frame.index,
+            "time": frame.time,
+            "duration": self.stream.duration,
+            "size": frame.picture.size,
+            "rate": (len(arrivals) - 1) / max(now - arrivals[0], 1e-3) if arrivals else 0,
             "dropped": self.stream.dropped,
-            "views": sorted(_views(frame)) if frame else [],
-            "objects": objects,
+            "trouble": self._trouble(now - arrivals[-1] if arrivals else 0),
+            "outages": [len(self.stream.gaps), sum(gap.end - gap.start for gap in self.stream.gaps)],
+            "view": view,
+            "views": ["objects", *views],
+            "picture": self._picture(latest, view) if is_new else None,
+            "counts": [[mark.name, mark.summary()] for mark in (frame.get(Counts) or Counts()).marks],
+            "objects": [
+                [o.id, colour_of(o.id), o.label, o.state, o.area, math.hypot(*o.velocity)] for o in frame.objects
+            ],
         }
-
-    def stop(self) -> None:
-        # Viewers' threads are not waited for, but one still inside OpenCV could crash the interpreter's exit.
-        with self.drawing, self.changed:
-            self.closing = True
-            self.changed.notify_all()
-        self.shutdown()
-        self.server_close()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
-    timeout = STALL_SECONDS
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
-    def _begin(self, kind: str) -> None:
-        self.send_response(HTTPStatus.OK)
-        for name, value in {"Content-Type": kind, **HEADERS}.items():
-            self.send_header(name, value)
-        self.end_headers()
-
-    def do_GET(self) -> None:
-        url = urlsplit(self.path)
-        # Any other name means that a site has pointed its own name at this computer, to read the page.
-        if self.headers.get("Host", "").lower().rsplit(":", 1)[0] not in ("127.0.0.1", "localhost"):
-            self.send_error(HTTPStatus.FORBIDDEN)
-        elif url.path == "/":
-            self._begin("text/html; charset=utf-8")
-            self.wfile.write(files(__package__).joinpath("preview.html").read_bytes())
-        elif url.path == "/status":
-            self._begin("application/json")
-            self.wfile.write(orjson.dumps(self.server.status(), option=orjson.OPT_SERIALIZE_NUMPY))
-        elif url.path != "/stream":
-            self.send_error(HTTPStatus.NOT_FOUND)
-        elif not self.server.seats.acquire(blocking=False):
-            self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)
-        else:
-            try:
-                with suppress(OSError):
-                    self._stream(parse_qs(url.query).get("view", [""])[0])
-            finally:
-                self.server.seats.release()
-
-    def _stream(self, view: str) -> None:
-        server, sent = self.server, None
-        self._begin("multipart/x-mixed-replace; boundary=frame")
-        self.wfile.write(b"--frame\r\n")
-        while True:
-            with server.changed:
-                # Sending again after a pause is how a viewer that has left gets noticed.
-                server.changed.wait_for(lambda: server.closing or server.latest is not sent, 2)  # noqa: B023
-                if server.closing:
-                    return
-                sent, began = server.latest, monotonic()
-            if sent and (jpeg := server.jpeg(sent, view)):
-                self.wfile.write(
-                    b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n--frame\r\n" % (len(jpeg), jpeg)
-                )
-                sleep(max(0, began + SHORTEST_INTERVAL - monotonic()))
 
 
 class Preview(Sink):
-    """Serves the annotated stream to this computer only, at `url`. Port 0 takes any free one."""
+    """Serves the annotated stream to this computer only, at `url`. Port 0 takes any free one.
 
-    def __init__(self, port: int = 0, *, style: str | tuple[str, ...] = DEFAULT_STYLE) -> None:
-        self.port, self.style = port, style
+    With `play`, a file waits for its first viewer, goes in real time and can be paused, and the page outlasts the run:
+    call `stay` or `stop` after it.
+    """
+
+    _server: PageServer | None = None
+
+    def __init__(self, port: int = 0, *, style: str | tuple[str, ...] = DEFAULT_STYLE, play: bool = False) -> None:
+        self.port, self.style, self.play = port, style, play
         self.url = ""
 
     def prepare(self, stream: Stream) -> None:
-        try:
-            self._server = server = _Server(self.port, stream, Overlay(self.style))
-        except (OSError, OverflowError) as error:
-            raise OutputError(f"the preview cannot use port {self.port}: {error}") from None
-        thread = threading.Thread(target=server.serve_forever, args=(0.1,), name="isoline-preview", daemon=True)
-        thread.start()
-        stream.resources.callback(thread.join)
-        stream.resources.callback(server.stop)
-        self.url = f"http://127.0.0.1:{server.server_port}/"
-        logging.getLogger("isoline").warning("Preview at %s", self.url)
+        self._show = _Show(stream, Overlay(self.style), self.play)
+        stream.resources.callback(self._finish)
+        if self._server is None:
+            routes = {
+                "GET status": lambda question: self._show.status(question),
+                "POST control": lambda order: self._show.control(order),
+            }
+            # Only on a port that was chosen can a later run take the page up again.
+            html = page("isoline", asset("preview.html"), asset("preview.js"), {"returns": bool(self.port)})
+            self._server = PageServer(self.port, html, routes)
+            self.url = self._server.url
+            logging.getLogger("isoline").warning("Preview at %s", self.url)
 
     def write(self, frame: Frame) -> None:
-        server = self._server
-        latest = _Latest(frame, server.overlay.remember(frame), {})
-        with server.changed:
-            server.latest = latest
-            server.arrivals.append(monotonic())
-            server.changed.notify_all()
+        self._show.put(frame)
+
+    def close(self, complete: bool) -> None:
+        self._show.end("The run has ended." if complete else "The run has ended, without all of its input.")
+        self._finish()
+
+    def _finish(self) -> None:
+        if not (self.play and self._show.ending):
+            self.stop()
+
+    def stay(self, pipeline: Pipeline | None = None) -> None:
+        """After a run with `play`, keep the page up until Ctrl-C or `stop`. It can play `pipeline` again."""
+        try:
+            while self._server:
+                show = self._show
+                is_kept = show.stream.inputs and all(path.is_file() or path.is_dir() for path in show.stream.inputs)
+                show.repeatable = bool(pipeline and is_kept and not show.stream.live)
+                if pipeline and show.repeat:
+                    pipeline.run(self)
+                sleep(POLL)
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        """Take the page down."""
+        server, self._server = self._server, None
+        if server:
+            self._show.play = False
+            self._show.end(self._show.ending or "The run has ended.")
+            if monotonic() - self._show.asked < 1:
+                sleep(LONGEST_ANSWER)  # so that open pages hear of it
+            server.stop()
