@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
@@ -111,6 +112,11 @@ def track(source: str, settings: Settings) -> int:
         signal.signal(number, interrupt)
     logging.getLogger("isoline").addHandler(_Notices())
     sinks, pipeline = build_sinks(settings), build_pipeline(source, settings)
+    player: Any = (
+        sinks[0] if len(sinks) == 1 and sinks[0].name == "Preview" else None
+    )  # with nothing else to do, it is watched
+    if player:
+        player.play = True
     try:
         pipeline.run(tally, *sinks, stream=stream)
     except InputError as error:
@@ -131,6 +137,14 @@ def track(source: str, settings: Settings) -> int:
         return 128 + caught[0] if caught else 1
     if problem := faults(stream) or ("" if tally.complete else "a stage ended the run before the input's end"):
         say(f"{stream.source}: {problem}")
+    if player and not caught:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            say(f"The preview stays at {player.url} until Ctrl-C")
+            player.stay(pipeline)
+    elif player:
+        player.stop()
     return 0 if stream.intact else 3
 
 

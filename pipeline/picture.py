@@ -91,10 +91,17 @@ def shrink(plane: Pixels, size: tuple[int, int], out: Pixels | None = None) -> P
 class Picture:
     """Pixels that never change. To edit them, copy `bgr` and make a new picture."""
 
-    __slots__ = ("__weakref__", "_bgr", "_frame", "_lock", "_planes", "_promise", "colour", "lighten", "size")
+    __slots__ = (
+        "__weakref__", "_bgr", "_frame", "_lock", "_planes", "_promise", "alpha", "colour", "lighten", "size", "tapped",
+    )  # fmt: skip
 
-    def __init__(self, pixels: av.VideoFrame | Pixels, colour: Colour | None = None) -> None:
-        """Take a decoded frame, or copy a BGR or grey uint8 array."""
+    def __init__(self, pixels: av.VideoFrame | Pixels, colour: Colour | None = None, *, tapped: bool = False) -> None:
+        """Take a decoded frame, or copy a BGR or grey uint8 array.
+
+        `tapped` is for sources: it says that the packets in `Stream.taps` show just this picture.
+        """
+        self.tapped = tapped
+        self.alpha: Pixels | None = None  # each pixel's opacity, if it is a cut-out
         self._frame: av.VideoFrame | None = None
         self._bgr: Pixels | None = None
         self._planes: list[Pixels] | None = None
@@ -115,9 +122,19 @@ class Picture:
     @classmethod
     def promised(cls, like: "Picture", fetch: Callable[[], None]) -> "Picture":
         """A picture without its pixels. `fetch` is called when they are first used, and calls `keep_promise`."""
-        picture = cls(np.zeros((1, 1), np.uint8), like.colour)
+        picture = cls(np.zeros((1, 1), np.uint8), like.colour, tapped=like.tapped)
         picture.size, picture._bgr, picture._promise = like.size, None, fetch
         return picture
+
+    def with_alpha(self, alpha: Pixels | None) -> "Picture":
+        """Give a picture that was just made its opacity."""
+        self.alpha = None if alpha is None else _read_only(alpha)
+        return self
+
+    @property
+    def in_memory(self) -> bool:
+        """False while it is only promised."""
+        return self._frame is not None or self._promise is None
 
     def keep_promise(self, again: "Picture") -> None:
         self._frame = again._as_frame()
@@ -163,6 +180,17 @@ class Picture:
             np.left_shift(now, 2, out, dtype=np.uint16)
             inside = np.s_[: was.shape[0], : was.shape[1]]
             np.copyto(out[inside], exact, where=now[inside] == was)
+        return result
+
+    def translucent(self, edited: av.VideoFrame) -> av.VideoFrame:
+        """An edited copy of `planes`, with this picture's opacity."""
+        result = av.VideoFrame(edited.width, edited.height, "yuva420p")
+        self.colour.tag(result)
+        *colours, opacity = planes_of(result)
+        for out, plane in zip(colours, planes_of(edited), strict=True):
+            out[:] = plane
+        opacity[:] = 0
+        opacity[: self.size[1], : self.size[0]] = 255 if self.alpha is None else self.alpha
         return result
 
     def scaled(self, size: tuple[int, int]) -> Pixels:

@@ -1,14 +1,19 @@
 """Sinks, and the link that feeds a group of them."""
 
+import errno
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from typing import cast
 
 from isoline.pipeline.errors import IsolineError, OutputError, StageError
 from isoline.pipeline.frame import Frame
 from isoline.pipeline.links import Frames, Link, in_order
 from isoline.pipeline.stream import Stream
 from isoline.pipeline.threads import Worker
+
+_LOST = cast(Frame, object())  # queued among the frames, so that a sink hears of an outage in its turn
 
 
 class Sink:
@@ -19,6 +24,7 @@ class Sink:
 
     threaded = False  # whether `write` is slow enough to deserve a thread
     ordered = False  # whether it needs frames whose times rise
+    expendable = False  # whether a live run goes on without it once its disk is full
 
     @property
     def name(self) -> str:
@@ -35,6 +41,12 @@ class Sink:
 
     def close(self, complete: bool) -> None:
         """Called on any exit once opened. `complete` says that all the input arrived, undamaged."""
+
+    def lost(self) -> None:
+        """Called after the last frame before an outage, which may last for hours."""
+
+    def skip(self, frame: Frame) -> None:
+        """Called instead of `write` on an expendable sink that a full disk has closed."""
 
     def commit(self) -> None:
         """Called once every sink beside this one has taken the first frame."""
@@ -67,9 +79,51 @@ def _blame(sink: Sink, index: int | None) -> Iterator[None]:
         raise StageError.caused_by(error, sink.name, index) from error
 
 
-def _write(sink: Sink, frame: Frame) -> None:
-    with _blame(sink, frame.index):
-        sink.write(frame)
+def is_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def report_unwritten(stream: Stream, what: object, error: OSError, quietly: bool = False) -> None:
+    """Count a live recording that could not be written, and say so."""
+    stream.unwritten += 1
+    if not quietly:
+        reason = f"the disk is full ({error.strerror})" if is_full(error) else error.strerror
+        logging.getLogger("isoline").warning("%s: not recorded to its end: %s. The watching goes on", what, reason)
+
+
+class _Fed:
+    """A sink that has started."""
+
+    def __init__(self, sink: Sink, frames: Frames, stream: Stream) -> None:
+        self.sink, self.frames, self.stream = sink, frames, stream
+        self.is_open = True
+
+    @contextmanager
+    def _guarded(self, index: int | None) -> Iterator[None]:
+        with _blame(self.sink, index):
+            try:
+                yield
+            except OSError as error:
+                if not (self.sink.expendable and self.stream.live and is_full(error)):
+                    raise
+                report_unwritten(self.stream, getattr(self.sink, "path", self.sink.name), error)
+                if self.is_open:
+                    self.is_open = False
+                    with suppress(OSError):
+                        self.sink.close(False)
+
+    def write(self, frame: Frame) -> None:
+        if frame is _LOST:
+            with self._guarded(self.frames.index):
+                return self.sink.lost()
+        with self._guarded(frame.index):
+            return self.sink.write(frame) if self.is_open else self.sink.skip(frame)
+
+    def close(self, failure: type[BaseException] | None, *_: object) -> None:
+        if self.is_open:
+            self.is_open = False
+            with self._guarded(self.frames.index):
+                self.sink.close(failure is None and self.frames.finished and self.stream.intact)
 
 
 def _start(sinks: tuple[Sink, ...], frame: Frame) -> None:
@@ -88,7 +142,8 @@ def _start(sinks: tuple[Sink, ...], frame: Frame) -> None:
                 except OSError as error:
                     raise OutputError(f"{sink.name}: {error.strerror or error}") from error
             undo.callback(close_quietly, sink)
-            _write(sink, frame)
+            with _blame(sink, frame.index):
+                sink.write(frame)
         undo.pop_all()
 
 
@@ -102,19 +157,18 @@ def _feed(sinks: tuple[Sink, ...], frames: Frames) -> Iterator[Frame]:
         return
     _start(sinks, first)
 
-    def close(sink: Sink, failure: type[BaseException] | None, *_: object) -> None:
-        with _blame(sink, frames.index):
-            sink.close(failure is None and frames.finished and first.stream.intact)
-
     with ExitStack() as stack:
         writers: list[Callable[[Frame], None]] = []
         for sink in sinks:
-            stack.push(partial(close, sink))
+            fed = _Fed(sink, frames, first.stream)
+            stack.push(fed.close)
             sink.commit()
-            writers.append(partial(_write, sink))
+            writers.append(fed.write)
             if sink.threaded:
                 writers[-1] = worker = Worker(writers[-1])
                 stack.callback(worker.close)
+            first.stream.on_loss.append(tell := partial(writers[-1], _LOST))
+            stack.callback(first.stream.on_loss.remove, tell)
         yield first
         for frame in frames:
             for write in writers:

@@ -2,8 +2,10 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +22,17 @@ class Sound(NamedTuple):
     duration: float
     data: bytes
     decoded: list[av.AudioFrame]
+
+
+class Coded(NamedTuple):
+    """One video packet. Its times are on the frames' clock."""
+
+    time: float
+    stored: float  # when it is decoded, which sets the packets' order
+    duration: float
+    key: bool
+    data: bytes
+    track: av.VideoStream  # describes it. Packets of two tracks cannot share a file
 
 
 class Gap(NamedTuple):
@@ -47,9 +60,19 @@ class Stream:
     dropped: int = 0
     damaged: int = 0
     gaps: list[Gap] = field(default_factory=list)
+    lost: float | None = None  # while a live source is away, the time of its last frame
+    on_loss: list[Callable[[], None]] = field(default_factory=list)  # called once its last frame has been handed on
+    began: datetime | None = None  # the time of day at time 0, where it is known
+    epoch: float | None = None  # of a live source: the Unix time of its time 0, by the computer's clock as it is now
+    unwritten: int = 0  # recordings that a full disk cut short
+    unsent: int = 0  # notifications that were dropped
+    redacted: bool = False  # a stage hides what is private, so no sink may open the source or link to it
+    videos: deque[tuple[Path, float]] = field(default_factory=lambda: deque(maxlen=16))  # the latest, and their starts
+    clips: deque[tuple[int, Path]] = field(default_factory=lambda: deque(maxlen=64))  # likewise, by episode
     audio: av.AudioStream | None = None
     # Audio bypasses the stages, which may drop frames.
     listeners: list[deque[Sound]] = field(default_factory=list)
+    taps: list[deque[Coded]] = field(default_factory=list)  # likewise for the video's own packets
     stopping: threading.Event = field(default_factory=threading.Event)
     interrupted: bool = False  # a finite source was stopped before its end
     resources: ExitStack = field(default_factory=ExitStack)  # closed after every stage and sink
@@ -59,6 +82,12 @@ class Stream:
         """A queue that will receive the audio. Ask before the source opens."""
         self.listeners.append(deque())
         return self.listeners[-1]
+
+    def time_of_day(self, time: float) -> datetime | None:
+        """When a frame was taken, if that is known. For a live source it follows any change of the clock."""
+        if self.epoch is not None:
+            return datetime.fromtimestamp(self.epoch + time).astimezone()
+        return self.began and self.began + timedelta(seconds=time)
 
     def stop(self) -> None:
         """End the source now. Frames already read still reach the sinks. Safe from any thread."""

@@ -1,5 +1,10 @@
+from .clips import Clips as Clips
+from .episode_table import EpisodeTable as EpisodeTable
+from .keep import Keep as Keep
 from .log import ContourLog as ContourLog
+from .masks import ImageWriter as ImageWriter
 from .masks import MaskWriter as MaskWriter
+from .notify import Notify as Notify
 from .overlay import Overlay as Overlay
 from .preview import Preview as Preview
 from .segments import Segments as Segments

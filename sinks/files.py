@@ -3,6 +3,8 @@
 import os
 import sys
 from contextlib import ExitStack
+from datetime import timedelta
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 from weakref import WeakKeyDictionary
@@ -40,6 +42,21 @@ def not_ours(path: Path) -> OutputError:
     return OutputError(f"{path}: isoline cannot tell that it wrote this file, so never replaces it; move or delete it")
 
 
+def stamp(stream: Stream, time: float) -> str:
+    """A frame's time in a file's name: the time of day if it is live, and otherwise the time in its source."""
+    if stream.live and (at := stream.time_of_day(time)):
+        return f"{at + timedelta(seconds=0.5):%Y-%m-%d_%H-%M-%S%z}"  # the offset tells a repeated hour apart
+    minutes, seconds = divmod(int(stream.start + time + 1e-6), 60)
+    return f"{minutes // 60:02d}h{minutes % 60:02d}m{seconds:02d}s"
+
+
+def unused(path: Path, *endings: str) -> Path:
+    """The path, with a number if it is taken, or if it is with one of these endings in place of its suffix."""
+    stems = (path.stem + f"_{number}" * (number > 1) for number in count(1))
+    names = ([path.with_name(stem + ending) for ending in (path.suffix, *endings)] for stem in stems)
+    return next(paths[0] for paths in names if not any(map(os.path.lexists, paths)))
+
+
 def _in_use(path: Path) -> OutputError:
     return OutputError(f"{path}: another run is writing it")
 
@@ -58,16 +75,18 @@ def lock(descriptor: int, path: Path) -> None:
         pass  # a file system without locks
 
 
-def _held(path: Path, mode: str) -> IO[bytes]:
+def held(path: Path, mode: str, shown: Path | None = None) -> IO[bytes]:
     """Open and lock a file, unless another run makes it, takes it or sets it aside first."""
     with ExitStack() as stack:
         try:
             file: IO[bytes] = stack.enter_context(path.open(mode))
-            lock(file.fileno(), path)
+            lock(file.fileno(), shown or path)
             if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                raise _in_use(path)
+                raise _in_use(shown or path)
         except (FileExistsError, FileNotFoundError):
-            raise _in_use(path) from None
+            if not path.parent.is_dir():
+                raise
+            raise _in_use(shown or path) from None
         stack.pop_all()
     return file
 
@@ -102,6 +121,10 @@ class ReplacingSink(Sink):
 
     _replacement: Replacement | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Private attributes are the last run's state, which may hold open files.
+        return {key: None if key.startswith("_") else value for key, value in vars(self).items()}
+
     def commit(self) -> None:
         if self._replacement:
             self._replacement.commit()
@@ -116,14 +139,11 @@ class ReplacingSink(Sink):
 class FileSink(ReplacingSink):
     """A sink that writes one file."""
 
+    expendable = True
     _hold: IO[bytes] | None = None  # keeps other runs off it
 
     def __init__(self, path: StrPath, *, overwrite: bool = False) -> None:
         self.path, self.overwrite = Path(path), overwrite
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Private attributes are the last run's state, which may hold open files.
-        return {key: None if key.startswith("_") else value for key, value in vars(self).items()}
 
     @property
     def name(self) -> str:
@@ -145,10 +165,10 @@ class FileSink(ReplacingSink):
             return  # a pipe or a device
         with ExitStack() as stack:
             if self.overwrite and path.exists() and sys.platform != "win32":
-                stack.enter_context(_held(path, "ab"))
+                stack.enter_context(held(path, "ab"))
             replacement = Replacement(*[path] * (self.overwrite and path.exists()))
             try:
-                self._hold = _held(path, "xb")
+                self._hold = held(path, "xb")
             except OutputError:
                 replacement.commit()  # the other run has the name now
                 raise

@@ -1,4 +1,4 @@
-"""A 16-bit label image for each frame."""
+"""A PNG for each frame: its labels, or its picture."""
 
 import os
 import re
@@ -33,7 +33,7 @@ class MaskWriter(ReplacingSink):
     Ids past 65535 wrap round to 1. Overwriting removes all the masks that isoline wrote, and no other file.
     """
 
-    threaded = True
+    threaded = expendable = True
 
     def __init__(self, folder: StrPath, *, overwrite: bool = False) -> None:
         self.folder, self.overwrite = Path(folder), overwrite
@@ -41,7 +41,7 @@ class MaskWriter(ReplacingSink):
 
     @property
     def name(self) -> str:
-        return f"MaskWriter({self.folder})"
+        return f"{type(self).__name__}({self.folder})"
 
     def _numbered(self) -> dict[Path, bool]:
         """Each file with a mask's name, and whether isoline wrote it."""
@@ -51,7 +51,7 @@ class MaskWriter(ReplacingSink):
     def prepare(self, stream: Stream) -> None:
         if not self.folder.is_dir():
             if self.folder.exists():
-                raise OutputError(f"{self.folder}: that is a file, and masks need a folder")
+                raise OutputError(f"{self.folder}: that is a file, not a folder")
             check_output(self.folder, [], self.overwrite)
             return
         inputs = {path.resolve() for path in stream.inputs}
@@ -80,11 +80,14 @@ class MaskWriter(ReplacingSink):
     def _path(self, frame: Frame) -> Path:
         return self.folder / f"{frame.index:06d}.png"
 
-    def write(self, frame: Frame) -> None:
+    def _image(self, frame: Frame) -> np.ndarray:
         labels = np.zeros(frame.stream.size[::-1], np.uint16)
         for found in frame.objects:
             fill(labels, found.rings, (found.id - 1) % LARGEST_LABEL + 1)
-        png, path = cv2.imencode(".png", labels)[1].tobytes(), self._path(frame)
+        return labels
+
+    def write(self, frame: Frame) -> None:
+        png, path = cv2.imencode(".png", self._image(frame))[1].tobytes(), self._path(frame)
         if path.exists() and not _is_signed(path):
             raise not_ours(path)
         path.write_bytes(png[:HEADER] + SIGNATURE + png[HEADER:])
@@ -93,3 +96,10 @@ class MaskWriter(ReplacingSink):
         super().abandon()
         if self._made_folder:
             self.folder.rmdir()
+
+
+class ImageWriter(MaskWriter):
+    """Writes each frame's picture as 000000.png, 000001.png, ..., with a cut-out's transparency. Nothing is drawn."""
+
+    def _image(self, frame: Frame) -> np.ndarray:
+        return frame.image if frame.picture.alpha is None else np.dstack([frame.image, frame.picture.alpha])

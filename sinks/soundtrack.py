@@ -23,6 +23,11 @@ LONGEST_SILENCE = 2  # seconds that are encoded. The rest of a longer gap is onl
 LONGEST_STEP = 3600
 
 
+def drop_before(sounds: deque[Sound], time: float) -> None:
+    while sounds and sounds[0].time + sounds[0].duration < time - RUN_UP:
+        sounds.popleft()
+
+
 class Soundtrack:
     """Copies audio packets where the container allows it, and re-encodes them otherwise."""
 

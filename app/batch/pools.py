@@ -13,7 +13,7 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from isoline.pipeline import InputError
-from isoline.stages.sources.masking import masked
+from isoline.pipeline.secrets import masked
 
 CONNECT_SECONDS = 10
 

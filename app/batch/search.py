@@ -8,7 +8,7 @@ from pathlib import Path
 
 from isoline.batch.plan import RECORDS, is_output
 from isoline.pipeline import InputError
-from isoline.stages.sources.masking import is_url, masked
+from isoline.pipeline.secrets import is_url, masked
 
 VIDEOS = {
     ".264", ".265", ".3g2", ".3gp", ".3gpp", ".amv", ".asf", ".av1", ".avi", ".cine", ".dav", ".divx", ".dv", ".f4v",

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
 from time import monotonic
+from time import time as unix_time
 
 from isoline.pipeline import Frame, InputError, Picture, Source, Stream
 from isoline.pipeline.stream import Gap
@@ -15,6 +16,7 @@ from isoline.stages.sources.depth import stretched
 from isoline.stages.sources.endpoints import Endpoint
 from isoline.stages.sources.receiver import POLL, Receiver
 from isoline.stages.sources.recorded import Span, play
+from isoline.stages.sources.tap import lasting
 from isoline.stages.sources.upright import Upright
 
 FIRST_RETRY, LONGEST_RETRY = 0.25, 8.0  # seconds between attempts to reconnect, doubling
@@ -31,6 +33,7 @@ class _Newest:
         self.index, self.time, self.arrived = 0, 0.0, 0.0  # the next frame's index; the last one's time and arrival
         self._slot: Frame | None = None
         self._end: BaseException | bool = False
+        self._losses = 0  # that the sinks have yet to hear of
         self._changed = threading.Condition()
 
     def frames(self) -> Iterator[Frame]:
@@ -44,10 +47,17 @@ class _Newest:
             worker.join()
 
     def _take(self) -> Frame | None:
-        with self._changed:
-            while not (self._slot or self._end):
-                self._changed.wait(POLL)
-            frame, self._slot = self._slot, None
+        while True:
+            with self._changed:
+                while not (self._slot or self._end or self._losses):
+                    self._changed.wait(POLL)
+                # The last frame before a loss comes first, and the first one after it waits.
+                if not self._losses or (self._slot and self.stream.lost is not None):
+                    frame, self._slot = self._slot, None
+                    break
+                self._losses = 0
+            for tell in self.stream.on_loss:
+                tell()
         if frame is None and isinstance(self._end, BaseException):
             raise self._end
         return frame
@@ -57,6 +67,8 @@ class _Newest:
         try:
             while self._follow() and self._reconnect():
                 pass
+            if self.stream.lost is not None:
+                self.stream.gaps.append(Gap(self.time, round(self.time + monotonic() - self.arrived, 6)))
             if not self.index and not self.stream.stopping.is_set():
                 raise InputError(f"{self.stream.source}: it sent no picture that can be decoded")
         except BaseException as error:
@@ -82,16 +94,15 @@ class _Newest:
                     stream.gaps.append(Gap(self.time, round(time + offset, 6)))
                     log.warning("%s: back after %.1f s", stream.source, now - self.arrived)
                 else:
-                    stream.size, stream.rate, stream.audio = (
-                        (picture.width, picture.height),
-                        decoder.rate,
-                        decoder.audio,
-                    )
+                    stream.size, stream.rate = (picture.width, picture.height), decoder.rate
+                    stream.audio = decoder.audio and lasting(decoder.audio)
             if time + offset >= self.span.end - self.span.start:
                 return False
             stream.damaged += decoder.damaged - damaged
             damaged, self.time, self.arrived = decoder.damaged, round(time + offset, 6), now
             with self._changed:
+                stream.lost, stream.epoch = None, unix_time() - self.time
+                stream.began = stream.began or stream.time_of_day(0)
                 stream.dropped += self._slot is not None
                 self._slot = Frame(self.index, self.time, Picture(picture), stream)
                 self._changed.notify_all()
@@ -104,6 +115,10 @@ class _Newest:
         lost, pause = self.receiver, FIRST_RETRY
         if not self.stream.stopping.is_set():
             log.warning("%s: lost; reconnecting", self.stream.source)
+            with self._changed:
+                self._losses += self.stream.lost is None
+                self.stream.lost = self.time
+                self._changed.notify_all()
         while not self.stream.stopping.wait(pause):
             self.receiver.close()
             self.receiver = Receiver(lost.endpoint, self.stream, lost.timeout, lost.rate)

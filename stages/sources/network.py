@@ -16,9 +16,9 @@ from urllib.parse import unquote, urlsplit
 import av
 from av.container import InputContainer
 
+from isoline.pipeline.secrets import masked
 from isoline.stages.sources.decoding import open_container
 from isoline.stages.sources.endpoints import PROBE_MICROSECONDS, Endpoint
-from isoline.stages.sources.masking import masked
 
 TLS_PORTS = {"https": 443, "rtsps": 322, "rtmps": 443}
 # FFmpeg fetches the parts of these without the TLS options that it was given, so we fetch them for it.

@@ -12,12 +12,12 @@ from urllib.parse import urlsplit
 from isoline.pipeline import Chain, InputError, Pipeline
 from isoline.pipeline.compose import SOURCE_THREAD
 from isoline.pipeline.errors import require
+from isoline.pipeline.secrets import is_url, looked_up
 from isoline.pipeline.stream import DEFAULT_RATE
 from isoline.stages.sources.arrays import Arrays
 from isoline.stages.sources.devices import Device, Generated, looks_like_device
 from isoline.stages.sources.endpoints import Pipe
 from isoline.stages.sources.live import Live
-from isoline.stages.sources.masking import is_url
 from isoline.stages.sources.recorded import Span, VideoFile
 from isoline.stages.sources.stills import TIFFS, Stills
 
@@ -63,7 +63,8 @@ def read(
     """Describe a source of frames. Nothing is opened until they are pulled.
 
     `source` is a video file; a folder or glob of images; a TIFF stack; a camera's number or path, or
-    "camera:NAME"; a URL; "-" for standard input; or an iterable of BGR or grey uint8 arrays.
+    "camera:NAME"; a URL; "-" for standard input; or an iterable of BGR or grey uint8 arrays. "env:NAME" and "@FILE"
+    stand for the URL that they hold.
 
     `start` and `end` trim it, in seconds or as h:mm:ss. `fps` is the rate of images, arrays and raw streams, and
     with `size` it is what a camera is asked for. A camera or URL is lost after `timeout` seconds of silence.
@@ -79,6 +80,8 @@ def read(
     require(0 < timeout <= 3600, f"timeout must be between 0 and 3600 seconds, not {timeout}")
     text = str(source) if isinstance(source, int) else os.fspath(source)
     require(text != "", "the input's name is empty")
+    if isinstance(source, str) and not os.path.exists(text) and not (text[0] == "@" and names_stills(text)):  # noqa: PTH110
+        text = looked_up(text)
     if text.lower().startswith("file://"):
         text = _local_path(text)
     typed = not isinstance(source, os.PathLike) or text.startswith("/dev/")

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 
 from isoline import InputError, Stream, read, read_log
+from isoline.pipeline.secrets import masked
 from isoline.sinks import ContourLog, VideoWriter
 from isoline.stages import track_objects
-from isoline.stages.sources.masking import masked
 from support import COMMAND, WALK, decode, encode, free_port, lines_in, listens, publishing, records, running, wait_for
 
 TEST_CARD = "lavfi:testsrc2=s=160x120:r=25,realtime"
