@@ -5,11 +5,13 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from isoline.jobs import build_pipeline, build_sinks
 from isoline.pipeline import Counts, Frame, InputError, Sink, StageError, Stream
+from isoline.pipeline.episodes import Activity
 from isoline.pipeline.events import Mark
 from isoline.settings import Settings
 from isoline.terminal import progress_bar, say
@@ -24,7 +26,7 @@ class Tally(Sink):
     """Counts what goes by."""
 
     def __init__(self) -> None:
-        self.began, self.frames, self.objects = 0.0, 0, 0
+        self.began, self.frames, self.objects, self.episodes = 0.0, 0, 0, 0
         self.started = False
         self.marks: tuple[Mark, ...] = ()
         self.complete = True
@@ -41,6 +43,8 @@ class Tally(Sink):
     def write(self, frame: Frame) -> None:
         self.frames += 1
         self.marks = (frame.get(Counts) or Counts()).marks
+        if (activity := frame.get(Activity)) and activity.episode:
+            self.episodes = activity.episode.number
         for found in frame.objects:
             self.objects += self._recent.pop(found.id, True) is True
             self._recent[found.id] = None
@@ -79,7 +83,12 @@ class _Bar(Tally):
 def faults(stream: Stream) -> str:
     """What was wrong with the input, or nothing."""
     found = [f"{stream.damaged} damaged or missing part(s) skipped"] * bool(stream.damaged)
+    found += [f"{stream.unwritten} recording(s) could not be written"] * bool(stream.unwritten)
     return "; ".join(found + [f"the stream was lost {len(stream.gaps)} time(s)"] * bool(stream.gaps))
+
+
+def _segments(path: Path) -> Path:
+    return path.with_stem(path.stem.replace("{time}", "*") if "{time}" in path.stem else f"{path.stem}-*")
 
 
 def _summarise(stream: Stream, tally: Tally, settings: Settings) -> None:
@@ -88,12 +97,13 @@ def _summarise(stream: Stream, tally: Tally, settings: Settings) -> None:
     say(f"{stream.source}: {tally.frames} frames, {tally.objects} objects, {rate:.0f} frames/s{dropped}")
     for mark in tally.marks:
         say(f"{mark.kind} {mark.name}: {mark.summary()}")
-    written = [path.with_stem(f"{path.stem}-*") if settings.segment_time else path for path in settings.output or ()]
-    if settings.masks:
-        written.append(settings.masks)
+    if settings.clips or settings.notify:
+        say(f"{tally.episodes} episode(s)")
+    written = [_segments(path) if settings.segment_time else path for path in settings.output or ()]
+    written += settings.given("masks", "images", "clips").values()
     if written:
         say(f"Wrote {', '.join(map(str, written))}")
-    elif not (tally.marks or settings.preview):
+    elif not (tally.marks or settings.preview or settings.notify):
         say("Nothing was kept: add -o FILE to write results, or --preview to watch.")
 
 
@@ -112,9 +122,8 @@ def track(source: str, settings: Settings) -> int:
         signal.signal(number, interrupt)
     logging.getLogger("isoline").addHandler(_Notices())
     sinks, pipeline = build_sinks(settings), build_pipeline(source, settings)
-    player: Any = (
-        sinks[0] if len(sinks) == 1 and sinks[0].name == "Preview" else None
-    )  # with nothing else to do, it is watched
+    # With nothing else to do, a file is played for its viewer.
+    player: Any = sinks[0] if len(sinks) == 1 and sinks[0].name == "Preview" else None
     if player:
         player.play = True
     try:
@@ -145,9 +154,10 @@ def track(source: str, settings: Settings) -> int:
             player.stay(pipeline)
     elif player:
         player.stop()
-    return 0 if stream.intact else 3
+    return 0 if stream.intact and not stream.unwritten else 3
 
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        with suppress(OSError):  # stderr may be a file on the disk that is full
+            say(record.getMessage())

@@ -7,14 +7,13 @@ from isoline.pipeline import Chain, Sink
 from isoline.pipeline.errors import require
 from isoline.pipeline.shapes import is_polygon, parse_points, polygon
 from isoline.settings import Settings
-from isoline.stages.edits.redaction import redact
 from isoline.stages.measures.episodes import check_limits, find_episodes
 from isoline.stages.sources.reading import seconds
 
 
 def redaction(settings: Settings) -> Chain:
     """Straight after tracking, so that no later stage can filter an object out of it, or see what it hides."""
-    return redact(settings.redact) if settings.redact else Chain()
+    return stages.redact(settings.redact) if settings.redact else Chain()  # type: ignore[attr-defined, no-any-return, unused-ignore]
 
 
 def _zone(text: str, settings: Settings) -> Any:
@@ -36,7 +35,7 @@ def episodes(settings: Settings) -> Chain:
 
 def cutting(settings: Settings) -> Chain:
     """Last of all."""
-    return stages.cut_out_objects(backdrop=None) if settings.cut_out else Chain()
+    return stages.cut_out_objects(backdrop=None) if settings.cut_out else Chain()  # type: ignore[arg-type, unused-ignore]
 
 
 def clip_options(settings: Settings) -> dict[str, Any]:

@@ -99,14 +99,8 @@ class Clips(ReplacingSink):
         require(longest >= 1, f"a clip's longest is at least 1 second, not {longest}")
         self.folder, self.before, self.after, self.longest = Path(folder), before, after, longest
         self.style, self.encoding = check_style(style), Encoding(Path("clips.mp4"), codec, quality)
-        self.audio, self.video, self.prefix, self.on_saved, self.overwrite = (
-            audio and video,
-            video,
-            name,
-            on_saved,
-            overwrite,
-        )
-        self.threaded = video
+        self.audio, self.video, self.threaded = audio and video, video, video
+        self.prefix, self.on_saved, self.overwrite = name, on_saved, overwrite
 
     @property
     def name(self) -> str:
@@ -214,9 +208,8 @@ class Clips(ReplacingSink):
                 self._finish(take)
 
     def _put(self, take: _Take, coded: Coded) -> None:
-        if (file := take.file) and (
-            coded.track is not file.track or (coded.key and coded.time >= file.start + self.longest)
-        ):
+        is_long = coded.key and coded.time >= take.start + self.longest
+        if take.file and (is_long or coded.track is not take.file.track):
             self._finish(take)
             take.start = coded.time
         if take.file is None:
@@ -268,10 +261,8 @@ class Clips(ReplacingSink):
                 self.on_saved(Saved(take.episode.number, clip, still))
 
     def _photograph(self, path: Path, frame: Frame, trails: Trails) -> Path:
-        jpeg, part = (
-            encoded(fitted(Picture(self._overlay.render(frame, trails)).bgr, STILL if self.video else GLIMPSE)),
-            _part(path),
-        )
+        image, part = Picture(self._overlay.render(frame, trails)).bgr, _part(path)
+        jpeg = encoded(fitted(image, STILL if self.video else GLIMPSE))
         try:
             part.write_bytes(jpeg)
             self._ledger.note(part.rename(path), self._time, finished=True)

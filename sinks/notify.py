@@ -48,9 +48,8 @@ class Notify(Sink):
             return
         more = {"episode": episode.number, "objects": episode.objects, "labels": episode.labels, "zones": episode.zones}
         if kind == "end":
-            clips = [
-                printable(str(path.absolute())) for number, path in list(self._stream.clips) if number == episode.number
-            ]
+            own = (path for number, path in list(self._stream.clips) if number == episode.number)
+            clips = [printable(str(path.absolute())) for path in own]
             more |= {"seconds": round(episode.end - episode.start, 3)} | ({"clips": clips} if clips else {})
         self._send(kind, episode.end if kind == "end" else episode.start, **more)
 

@@ -15,8 +15,8 @@ FLOOR = 0.06  # of the opacity: noise stays clear, and at the other end stays so
 def _mean_of(part: np.ndarray, where: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
     """For each pixel, the mean colour of the chosen ones near it; and whether there are any."""
     weight = where.astype(np.float32)
-    total, weight = (cv2.blur(plane, (2 * reach + 1,) * 2) for plane in (part * weight[..., None], weight))
-    return total / np.maximum(weight, 1e-6)[..., None], weight > 1e-4
+    total, count = (cv2.blur(plane, (2 * reach + 1,) * 2) for plane in (part * weight[..., None], weight))
+    return total / np.maximum(count, 1e-6)[..., None], count > 1e-4
 
 
 def _soften(image: Pixels, mask: Pixels, doubt: int) -> tuple[Pixels, Pixels]:
