@@ -43,7 +43,7 @@ class Watch:
         self._was_moving: bool | None = None
 
     def _starts_afresh(self, frame: Frame) -> bool:
-        camera = frame[Camera] if Camera in frame else None
+        camera = frame.get(Camera)
         moving, was_moving = bool(camera and camera.moving), self._was_moving
         outages, before = sum(gap.end <= frame.time for gap in frame.stream.gaps), self._outages
         self._was_moving, self._outages = moving, outages
