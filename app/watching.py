@@ -33,9 +33,10 @@ def episodes(settings: Settings) -> Chain:
     return find_episodes(zones=zones, labels=settings.episode_label or (), **given)
 
 
-def cutting(settings: Settings) -> Chain:
-    """Last of all."""
-    return stages.cut_out_objects(backdrop=None) if settings.cut_out else Chain()  # type: ignore[arg-type, unused-ignore]
+def finishing(settings: Settings) -> Chain:
+    """The last stages of a run."""
+    cutting = stages.cut_out_objects(backdrop=None) if settings.cut_out else Chain()  # type: ignore[arg-type, unused-ignore]
+    return episodes(settings) | cutting
 
 
 def clip_options(settings: Settings) -> dict[str, Any]:
