@@ -2,6 +2,7 @@ from .images import flow as flow
 from .images import segment as segment
 from .pipeline import ChainError as ChainError
 from .pipeline import Counts as Counts
+from .pipeline import Doubts as Doubts
 from .pipeline import Frame as Frame
 from .pipeline import Hidden as Hidden
 from .pipeline import InputError as InputError
@@ -11,6 +12,7 @@ from .pipeline import Sink as Sink
 from .pipeline import StageError as StageError
 from .pipeline import Stream as Stream
 from .pipeline import TrackedObject as TrackedObject
+from .pipeline import Units as Units
 from .pipeline import branch as branch
 from .pipeline import per_frame as per_frame
 from .pipeline import read_log as read_log

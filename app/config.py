@@ -3,6 +3,7 @@
 import re
 import tomllib
 from dataclasses import fields
+from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -13,7 +14,7 @@ from isoline.settings import Settings
 
 LARGEST = 1 << 20  # bytes
 _BATCH = {"out_dir": Path, "write": list[str], "jobs": int, "scheduler": str}
-_TIMES = ("start", "end", "remember", "segment_time")
+_TIMES = ("start", "end", "remember", "segment_time", "interval")
 _WANTED = {
     bool: "true or false",
     int: "a whole number",
@@ -39,6 +40,8 @@ def flattened(key: str, value: Any) -> Any:
         return [str(region) for region in ([value] if one_polygon else value)]
     if key in ("style", "features", "size") and isinstance(value, list):
         return ("x" if key == "size" else ",").join(map(str, value))
+    if key == "recorded_at" and isinstance(value, datetime):
+        return value.isoformat()
     if key in _TIMES and not isinstance(value, bool | list | dict):
         return str(value)
     return value
@@ -53,7 +56,11 @@ def _checked(key: str, value: Any, kind: Any) -> Any:
         return value.strip().lower()
     if type(value) not in {float: (int, float), Path: (str,)}.get(kind, (kind,)):
         raise InputError(f"{key} needs {_WANTED[kind]}, not {value!r}")
-    if isinstance(value, str) and re.search(r"[\x00-\x1f]", value.strip()) and not is_polygon(value):
+    if (
+        isinstance(value, str)
+        and re.search(r"[\x00-\x1f]", value.strip())
+        and not (is_polygon(value) or key == "ground")
+    ):
         raise InputError(f"{key} holds a control character: write a path with backslashes in 'single quotes'")
     return kind(value)
 

@@ -21,7 +21,11 @@ from isoline.pipeline.shapes import line, parse_points, polygon
 from isoline.settings import Settings
 from isoline.sinks.files import FileSink
 from isoline.sinks.overlay import check_style
+from isoline.sinks.results import Tables
 from isoline.sinks.video import CONTAINERS
+from isoline.stages.measures.corrections import rename
+from isoline.stages.measures.counting import recount
+from isoline.stages.measures.real import remeasure
 from isoline.stages.methods import checked
 from isoline.stages.options import OPTIONS
 from isoline.stages.sources.reading import seconds
@@ -107,13 +111,29 @@ def counting(settings: Settings) -> Chain:
     return chain
 
 
+def _measuring(settings: Settings, replayed: bool) -> Chain:
+    """From the objects as they were tracked, or as the user's stages left them, to their events."""
+    units, again = settings.given("scale", "ground", "speed_unit"), replayed and settings.correct
+    chain = remeasure() if again and not settings.given("scale", "ground") else stages.measure_bodies()
+    if units:
+        require(replayed or [*units] != ["speed_unit"], "speed-unit needs a scale or ground points")
+        chain |= stages.calibrate(**units)
+    return chain | counting(settings) | (recount() if again else Chain())
+
+
+def _correcting(settings: Settings) -> Chain:
+    chain = stages.recorded_at(settings.recorded_at) if settings.recorded_at else Chain()
+    return chain | rename(settings.correct) if settings.correct else chain
+
+
 def check_settings(settings: Settings) -> None:
     """Refuse what can be refused without the input, and without loading the compiler."""
     for text in (text for texts in settings.given(*STAGES).values() for text in texts):
         user_stage(text)
     checked(**_tracking(settings))
     stages.read([], **settings.given("start", "end"))
-    counting(settings)
+    _correcting(settings)
+    _measuring(settings, replayed=False)
 
 
 def detections_for(source: str | Path, settings: Settings) -> Path | None:
@@ -129,7 +149,7 @@ def detections_for(source: str | Path, settings: Settings) -> Path | None:
 def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
     reading = settings.given("start", "end", "fps", "size", "timeout", "live", "insecure")
     before, after, last = ([user_stage(text) for text in getattr(settings, name) or ()] for name in STAGES)
-    if settings.replay or str(source).lower().endswith(".jsonl"):
+    if replayed := bool(settings.replay) or str(source).lower().endswith(".jsonl"):
         require(not reading, f"a replay follows its log, so it takes no {next(iter(reading), '')}")
         pipeline = stages.replay(settings.replay, source) if settings.replay else stages.replay(source)
         tracking = Chain()
@@ -145,7 +165,7 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
         pipeline, tracking = stages.read(source, **reading), stages.track_objects(**_tracking(settings))
         if path := detections_for(source, settings):
             tracking = stages.read_detections(path) | tracking
-    for chain in (*before, tracking, *after, counting(settings), *last):
+    for chain in (*before, tracking, _correcting(settings), *after, _measuring(settings, replayed), *last):
         pipeline |= chain
     return pipeline
 
@@ -166,6 +186,9 @@ def build_sinks(settings: Settings) -> list[Sink]:
         result.append(
             sinks.Segments(sink, seconds(settings.segment_time, "segment-time")) if settings.segment_time else sink
         )
+    if settings.tables:
+        interval = None if settings.interval is None else seconds(settings.interval, "interval")
+        result.append(Tables(settings.tables, interval=interval, overwrite=overwrite))
     if settings.masks:
         result.append(sinks.MaskWriter(settings.masks, overwrite=overwrite))
     if settings.preview or (settings.preview is None and settings.preview_port):

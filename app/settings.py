@@ -18,6 +18,7 @@ def _switch(panel: str, text: str, default: str | bool = False) -> Any:
 
 
 OUT, TRACK, PAPERS, IN, COUNT = "Outputs", "Tracking", "The papers' methods", "Input", "Counting and your own stages"
+MEASURE = "Measuring"
 
 
 def _tracking_field(name: str) -> tuple[str, Any, None]:
@@ -94,6 +95,36 @@ class Settings(_Tracking):  # type: ignore[misc]
     insecure: Annotated[bool | None, _switch(IN, "Accept any server's certificate, as a camera's own.")] = None
     replay: Annotated[
         Path | None, _flag(IN, "Take the objects from this contour log instead of tracking.", metavar="LOG")
+    ] = None
+
+    scale: Annotated[
+        str | None, _flag(MEASURE, 'From above, two points and their distance: "x,y x,y=50cm".', metavar="SCALE")
+    ] = None
+    ground: Annotated[
+        str | None,
+        _flag(MEASURE, 'In perspective, four or more points of the ground: "x,y=X,Y ... m".', metavar="POINTS"),
+    ] = None
+    speed_unit: Annotated[
+        str | None, _flag(MEASURE, "Show speeds in labels and tables in km/h, mph, cm/s and so on.", metavar="UNIT")
+    ] = None
+    tables: Annotated[
+        Path | None, _flag(MEASURE, "Write tables of objects, events, intervals and episodes here.", metavar="DIR")
+    ] = None
+    interval: Annotated[str | None, _flag(MEASURE, "Of the rows of intervals.csv.", default="1:00", metavar="TIME")] = (
+        None
+    )
+    recorded_at: Annotated[
+        str | None,
+        _flag(
+            MEASURE,
+            'When the input began: "2026-05-01 14:30", or its pattern in the name, "%Y%m%d_%H%M%S".',
+            default="as the file says",
+            metavar="WHEN",
+        ),
+    ] = None
+    correct: Annotated[
+        list[str] | None,
+        _flag(MEASURE, 'Mend ids: "swap 1 2 from 0:12 to 0:30", "join 3 7", "drop 5". Repeatable.', metavar="STEP"),
     ] = None
 
     zone: Annotated[

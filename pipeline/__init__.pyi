@@ -6,6 +6,7 @@ from .convert import to_coco as to_coco
 from .convert import to_detections as to_detections
 from .decorators import per_frame as per_frame
 from .decorators import stage as stage
+from .doubts import Doubts as Doubts
 from .errors import ChainError as ChainError
 from .errors import InputError as InputError
 from .errors import IsolineError as IsolineError
@@ -24,3 +25,4 @@ from .objects import TrackedObject as TrackedObject
 from .picture import Picture as Picture
 from .sink import Sink as Sink
 from .stream import Stream as Stream
+from .units import Units as Units

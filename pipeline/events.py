@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from isoline.pipeline.errors import require
+from isoline.pipeline.errors import InputError
 from isoline.pipeline.objects import Points
 
 NO_LABELS: Mapping[str, Mapping[str, int]] = {}
@@ -19,6 +19,11 @@ class Event(NamedTuple):
     direction: str | None = None  # of a crossing: left, right, up or down
     seconds: float | None = None  # spent inside, on an exit
     label: str | None = None  # the object's
+    time: float | None = None  # at which its centroid passed the boundary, which is known only some frames later
+
+    @property
+    def counted_as(self) -> str:
+        return self.direction or ("entries" if self.kind == "enter" else "exits")
 
     def to_record(self) -> dict[str, Any]:
         return {key: value for key, value in self._asdict().items() if value is not None}
@@ -36,6 +41,7 @@ class Event(NamedTuple):
             direction and str(direction),
             seconds,
             label and str(label),
+            None if record.get("time") is None else float(record["time"]),
         )
 
 
@@ -58,8 +64,8 @@ class Mark(NamedTuple):
     def after(self, events: Iterable[Event]) -> "Mark":
         """With those of the events that are its own counted. Its seconds are those of finished visits."""
         mark = self
-        for event in (event for event in events if event.name == self.name):
-            key = event.direction or ("entries" if event.kind == "enter" else "exits")
+        for event in [event for event in events if event.name == self.name]:
+            key = event.counted_as
             counts, labels = Counter(mark.counts), dict(mark.labels)
             counts.update({key: 1} | ({"seconds": event.seconds} if event.seconds else {}))
             if event.label is not None:
@@ -70,7 +76,8 @@ class Mark(NamedTuple):
 
     def with_stays(self, seconds: float) -> "Mark":
         """With the seconds of the visits that are still going on."""
-        return self._replace(counts={**self.counts, "seconds": round(self.counts["seconds"] + seconds, 3)})
+        counts = {**self.counts, "seconds": round((self.counts["seconds"] + seconds) * 1000) / 1000}
+        return Mark(*self[:3], counts, *self[4:])
 
     def summary(self, earlier: "Mark | None" = None) -> str:
         """Its counts in words, or what they have gained since it was `earlier`."""
@@ -101,9 +108,10 @@ class Counts(NamedTuple):
 
     def with_mark(self, mark: Mark, events: Iterable[Event]) -> "Counts":
         """These and one more mark, which takes the place of what a log said under its name."""
-        others = [other for other in self.marks if other.name != mark.name or other.counted]
-        require(all(other.name != mark.name for other in others), f"two zones or lines are named {mark.name!r}")
-        return Counts((*(e for e in self.events if e.name != mark.name), *events), (*others, mark))
+        others = [other for other in self.marks if other.name != mark.name]
+        if len(others) < len(self.marks) and any(old.counted for old in self.marks if old.name == mark.name):
+            raise InputError(f"two zones or lines are named {mark.name!r}")
+        return Counts((*[e for e in self.events if e.name != mark.name], *events), (*others, mark))
 
     def joined(self, branches: Iterable["Counts"]) -> "Counts":
         """These, and what each branch has added to them."""

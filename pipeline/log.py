@@ -2,21 +2,31 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
-from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
 
+from isoline.pipeline.doubts import Corrected, Doubt, Doubts
 from isoline.pipeline.errors import InputError
 from isoline.pipeline.events import Counts, Event
 from isoline.pipeline.frame import Frame
 from isoline.pipeline.objects import Hidden, TrackedObject
 from isoline.pipeline.stream import DEFAULT_RATE, Gap, Stream
+from isoline.pipeline.units import Units, units_from
 
 FORMAT = 1
 MAX_LINE = 256 << 20  # bytes; a frame with a thousand objects takes about one megabyte
+_CONTOURS = re.compile(r'"contours":(\[\{"outer":[^}]*+\}(?:,\{"outer":[^}]*+\})*+\])')
+
+
+class Replayed(NamedTuple):
+    """On a frame that comes from a log: what the log was made from."""
+
+    source: str
 
 
 def as_json(value: Any) -> bytes:
@@ -40,6 +50,13 @@ def header_line(first: Frame) -> bytes:
     stream, marks = first.stream, (first.get(Counts) or Counts()).marks
     width, height = stream.size
     causal = {"causal": True} if stream.live and "causal" in stream.settings else {}
+    units, corrected = first.get(Units), first.get(Corrected) or Corrected()
+    extras = {
+        "marks": [{"name": mark.name, "kind": mark.kind, "points": mark.points} for mark in marks],
+        "units": units and units.to_record(),
+        "began": stream.began and stream.began.isoformat(),
+        "corrections": corrected.steps,
+    }
     return _line(
         {
             "type": "header",
@@ -51,17 +68,19 @@ def header_line(first: Frame) -> bytes:
             "start": stream.start,
             "settings": stream.settings | causal,
         }
-        | ({"marks": [{"name": m.name, "kind": m.kind, "points": m.points} for m in marks]} if marks else {})
+        | {key: value for key, value in extras.items() if value}
     )
 
 
 def frame_line(frame: Frame) -> bytes:
-    objects = [found.to_record() for found in frame.objects]
+    objects = [found.to_log() for found in frame.objects]
     record = {"type": "frame", "frame": frame.index, "time": frame.time, "objects": objects}
     if (hidden := frame.get(Hidden)) and hidden.objects:
         record["hidden"] = [found.to_record() for found in hidden.objects]
     if (counts := frame.get(Counts)) and counts.events:
         record["events"] = [event.to_record() for event in counts.events]
+    if (doubts := frame.get(Doubts)) and doubts.moments:
+        record["doubts"] = [doubt._asdict() for doubt in doubts.moments]
     return _line(record)
 
 
@@ -80,6 +99,45 @@ class LoggedFrame(NamedTuple):
     objects: tuple[TrackedObject, ...]
     events: tuple[Event, ...]
     hidden: tuple[TrackedObject, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], contours: list[str]) -> "LoggedFrame":
+        some, read = record["objects"], TrackedObject.from_record
+        return cls(
+            int(record["frame"]),
+            float(record["time"]),
+            tuple(map(read, some, contours) if contours else map(read, some)),
+            tuple(map(Event.from_record, record["events"])) if "events" in record else (),
+            tuple(map(read, record["hidden"])) if "hidden" in record else (),
+            tuple(map(Doubt.from_record, record["doubts"])) if "doubts" in record else (),
+        )
+
+    def moved(self, frames: int, seconds: float, ids: int) -> "LoggedFrame":
+        def later(time: float) -> float:
+            return round(time + seconds, 6)
+
+        return LoggedFrame(
+            self.frame + frames,
+            later(self.time),
+            tuple(found.replace(id=found.id + ids) for found in self.objects),
+            tuple(e._replace(id=e.id + ids, time=None if e.time is None else later(e.time)) for e in self.events),
+            tuple(found.replace(id=found.id + ids) for found in self.hidden),
+            tuple(
+                Doubt(later(d.start), later(d.end), tuple(key + ids for key in d.ids), d.chance) for d in self.doubts
+            ),
+        )
+
+
+def _parsed(line: str) -> tuple[dict[str, Any], list[str]]:
+    """A line's record; and the JSON of each object's contours, if that could be set aside unread."""
+    parts = _CONTOURS.split(line)
+    if contours := parts[1::2]:
+        record = orjson.loads('"contours":0'.join(parts[::2]))
+        # Otherwise some object has none, or a user's data has the same key.
+        if [found.get("contours") for found in record.get("objects", ())] == [0] * len(contours):
+            return record, contours
+    return dict(orjson.loads(line)), []
 
 
 class _Parts:
@@ -108,14 +166,8 @@ class _Parts:
                 self.seconds = self._last.time + self._step - logged.time
             self._follows = None
         if self.frames or self.seconds or self.ids:
-            logged = LoggedFrame(
-                logged.frame + self.frames,
-                round(logged.time + self.seconds, 6),
-                tuple(replace(found, id=found.id + self.ids) for found in logged.objects),
-                tuple(event._replace(id=event.id + self.ids) for event in logged.events),
-                tuple(replace(found, id=found.id + self.ids) for found in logged.hidden),
-            )
-        self._last, self._top_id = logged, max([self._top_id, *(found.id for found in logged.objects)])
+            logged = logged.moved(self.frames, self.seconds, self.ids)
+        self._last, self._top_id = logged, max([self._top_id] + [found.id for found in logged.objects])
         return logged
 
     def ended(self, end: dict[str, Any]) -> dict[str, Any]:
@@ -136,7 +188,7 @@ class LogReader:
         self.path = Path(path)
         self.gaps: list[Gap] = []
         self.end: dict[str, Any] | None = None
-        self.header = self._checked(next(self._records(), (0, {}))[1])
+        self.header = self._checked(next(self._records(), (0, {}, []))[1])
 
     def _checked(self, header: dict[str, Any]) -> dict[str, Any]:
         numbers = [header.get(key) for key in ("format", "width", "height")]
@@ -150,23 +202,33 @@ class LogReader:
         return header
 
     @property
+    def units(self) -> Units | None:
+        """Those of its objects' `real`."""
+        try:
+            record = self.header.get("units")
+            return units_from(record.get("scale"), record.get("ground"), record.get("speed_unit")) if record else None
+        except (AttributeError, InputError, TypeError):
+            raise InputError(f"{self.path}: its header garbles the units") from None
+
+    @property
+    def began(self) -> datetime | None:
+        """The time of day at its time 0, if that is known."""
+        try:
+            return datetime.fromisoformat(self.header["began"]) if self.header.get("began") else None
+        except (TypeError, ValueError):
+            raise InputError(f"{self.path}: its header garbles the time of day") from None
+
+    @property
     def complete(self) -> bool:
         return bool(self.end and self.end.get("complete"))
 
     def __iter__(self) -> Iterator[LoggedFrame]:
         self.gaps, self.end = [], None
         parts = _Parts(1 / float(self.header.get("rate") or DEFAULT_RATE))
-        for number, record in self._records():
+        for number, record, contours in self._records():
             try:
                 if record["type"] == "frame":
-                    objects, hidden = (
-                        tuple(map(TrackedObject.from_record, some))
-                        for some in (record["objects"], record.get("hidden", ()))
-                    )
-                    events = tuple(map(Event.from_record, record.get("events", ())))
-                    yield parts.placed(
-                        LoggedFrame(int(record["frame"]), float(record["time"]), objects, events, hidden)
-                    )
+                    yield parts.placed(LoggedFrame.from_record(record, contours))
                 elif record["type"] == "gap":
                     self.gaps.append(Gap(record["start"] + parts.seconds, record["end"] + parts.seconds))
                 elif record["type"] == "end":
@@ -179,7 +241,7 @@ class LogReader:
             except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
                 raise InputError(f"{self.path}: line {number} lacks or garbles {error}") from None
 
-    def _records(self) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _records(self) -> Iterator[tuple[int, dict[str, Any], list[str]]]:
         number = 0
         try:
             with self.path.open(encoding="utf-8-sig") as file:
@@ -187,13 +249,13 @@ class LogReader:
                     number += 1
                     if len(line) == MAX_LINE:
                         raise InputError(f"{self.path}: line {number} is longer than 256 MB")
-                    if line.strip():
-                        yield number, dict(orjson.loads(line))
+                    if not line.isspace():
+                        yield number, *_parsed(line)
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
         except UnicodeDecodeError:
             raise InputError(f"{self.path}: not a contour log, or not saved as UTF-8") from None
-        except (TypeError, ValueError):
+        except (AttributeError, TypeError, ValueError):
             if line.endswith("\n"):
                 raise InputError(f"{self.path}: line {number} is not a JSON object") from None
 

@@ -1,16 +1,20 @@
 """A tracked object as users see it, and its form in the contour log."""
 
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from isoline.pipeline.boxes import BoxXYWH
+from isoline.pipeline.errors import InputError
 
 Points = NDArray[np.float32]
-State = Literal["moving", "resting", "partly hidden", "hidden"]
+State = Literal["moving", "resting", "partly hidden", "hidden", "estimated"]
 
 
 class Contour(NamedTuple):
@@ -20,12 +24,42 @@ class Contour(NamedTuple):
     holes: tuple[Points, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+class Real(NamedTuple):
+    """An object in real units. What stands on a ground in perspective has no length or area there."""
+
+    position: tuple[float, float]
+    velocity: tuple[float, float]
+    heading: float | None = None
+    length: float | None = None
+    area: float | None = None
+
+    @property
+    def speed(self) -> float:
+        return math.hypot(*self.velocity)
+
+    def to_record(self) -> dict[str, Any]:
+        return {key: value for key, value in zip(self._fields, self, strict=True) if value is not None}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Real":
+        (x, y), (vx, vy), get = record["position"], record["velocity"], record.get
+        heading, length, area = get("heading"), get("length"), get("area")
+        return cls(
+            (x + 0.0, y + 0.0),
+            (vx + 0.0, vy + 0.0),
+            heading and heading + 0.0,
+            length and length + 0.0,
+            area and area + 0.0,
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class TrackedObject:
     """One object in one frame, in displayed source pixels. The top-left pixel's centre is (0, 0).
 
     `box` is (x, y, width, height) round what is visible; `extent` also takes in parts that are hidden.
     `velocity` is in pixels a second. `label` and `score` are a detector's, and `data` is for the user's own values.
+    `heading` is in degrees from the x axis towards the y axis, and `length` is the body's.
     """
 
     id: int
@@ -39,10 +73,15 @@ class TrackedObject:
     label: str | None = None
     score: float | None = None
     data: Mapping[str, Any] = field(default_factory=dict)
+    heading: float | None = None
+    length: float | None = None
+    real: Real | None = None
 
     def replace(self, **changes: Any) -> "TrackedObject":
         """A copy with changes, such as `label` or `data`."""
-        return replace(self, **changes)
+        if not changes.keys() <= _FIELDS:
+            raise TypeError(f"an object has no {min(changes.keys() - _FIELDS)!r}")
+        return _made(type(self), self.__dict__ | changes)
 
     @property
     def rings(self) -> list[Points]:
@@ -56,8 +95,14 @@ class TrackedObject:
         return out
 
     def to_record(self) -> dict[str, Any]:
-        extras = {"label": self.label, "score": self.score, "data": dict(self.data) or None}
-        return {
+        return self._record([{"outer": outer, "holes": holes} for outer, holes in self.contours])
+
+    def to_log(self) -> dict[str, Any]:
+        """Like `to_record`, but only orjson can write it."""
+        return self.to_record()
+
+    def _record(self, contours: Any) -> dict[str, Any]:
+        record = {
             "id": self.id,
             "box": tuple(self.box),
             "centroid": self.centroid,
@@ -65,32 +110,76 @@ class TrackedObject:
             "velocity": self.velocity,
             "state": self.state,
             "extent": tuple(self.extent),
-            "contours": [{"outer": outer, "holes": holes} for outer, holes in self.contours],
-        } | {key: value for key, value in extras.items() if value is not None}
+            "contours": contours,
+        }
+        extras = self.heading, self.length, self.real and self.real.to_record(), self.label, self.score
+        for key, value in zip(("heading", "length", "real", "label", "score"), extras, strict=True):
+            if value is not None:
+                record[key] = value
+        return record | {"data": dict(self.data)} if self.data else record
 
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "TrackedObject":
-        def ring(points: list[list[float]]) -> Points:
-            return np.array(points, np.float32).reshape(-1, 2)
+    @staticmethod
+    def from_record(record: dict[str, Any], contours: str | None = None) -> "TrackedObject":
+        """`contours` is their JSON, if that was left out of the record to be read only if it is used."""
+        (x, y), (vx, vy), get = record["centroid"], record["velocity"], record.get
+        label, score, heading, length, real = get("label"), get("score"), get("heading"), get("length"), get("real")
+        values = {
+            "id": int(record["id"]),
+            "box": (box := _box(record["box"])),
+            "centroid": (x + 0.0, y + 0.0),
+            "area": abs(record["area"] + 0.0),
+            "velocity": (vx + 0.0, vy + 0.0),
+            "extent": _box(record["extent"]) if "extent" in record else box,
+            "state": get("state", "moving"),
+            "label": None if label is None else str(label),
+            "score": None if score is None else float(score),
+            "data": dict(get("data", ())),
+            "heading": heading and heading + 0.0,
+            "length": length and length + 0.0,
+            "real": real and Real.from_record(real),
+        }
+        if contours is None:
+            return _made(TrackedObject, values | {"contours": _contours(record["contours"])})
+        values["_json"] = contours
+        return _made(_Logged, values)
 
-        def numbers(key: str, count: int) -> Any:
-            if len(values := tuple(map(float, record[key]))) != count:
-                raise ValueError(repr(key))
-            return values
 
-        return cls(
-            id=int(record["id"]),
-            box=BoxXYWH(*numbers("box", 4)),
-            centroid=numbers("centroid", 2),
-            area=abs(float(record["area"])),
-            velocity=numbers("velocity", 2),
-            contours=tuple(Contour(ring(c["outer"]), tuple(map(ring, c["holes"]))) for c in record["contours"]),
-            extent=BoxXYWH(*numbers("extent" if "extent" in record else "box", 4)),
-            state=record.get("state", "moving"),
-            label=None if record.get("label") is None else str(record["label"]),
-            score=None if record.get("score") is None else float(record["score"]),
-            data=dict(record.get("data", {})),
-        )
+_FIELDS = {one.name for one in fields(TrackedObject)}
+
+
+def _made(kind: type[TrackedObject], values: dict[str, Any]) -> TrackedObject:
+    # A frozen class's own __init__ takes ten times as long, and an hour's log has a million objects.
+    found = object.__new__(kind)
+    object.__setattr__(found, "__dict__", values)
+    return found
+
+
+def _box(sides: list[float]) -> BoxXYWH:
+    x, y, width, height = sides
+    return tuple.__new__(BoxXYWH, (x + 0.0, y + 0.0, width + 0.0, height + 0.0))
+
+
+def _contours(records: list[dict[str, Any]]) -> tuple[Contour, ...]:
+    def ring(points: list[list[float]]) -> Points:
+        return np.array(points, np.float32).reshape(-1, 2)
+
+    return tuple(Contour(ring(piece["outer"]), tuple(map(ring, piece["holes"]))) for piece in records)
+
+
+class _Logged(TrackedObject):
+    """One from a log. Its contours are most of the log, and counts and tables never look at them."""
+
+    _json: str
+
+    @cached_property
+    def contours(self) -> tuple[Contour, ...]:
+        try:
+            return _contours(orjson.loads(self._json))
+        except (KeyError, TypeError, ValueError):
+            raise InputError(f"the log garbles the contours of object {self.id}, at {self.centroid}") from None
+
+    def to_log(self) -> dict[str, Any]:
+        return self.to_record() if "contours" in self.__dict__ else self._record(orjson.Fragment(self._json))
 
 
 class Hidden(NamedTuple):

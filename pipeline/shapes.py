@@ -32,7 +32,8 @@ def parse_points(text: str, what: str) -> list[tuple[float, float]]:
     return points
 
 
-def _points(points: Any, name: str, least: int) -> Points:
+def checked_points(points: Any, name: str, least: int) -> Points:
+    """At least so many (x, y), in pixels."""
     try:
         corners = np.array(points, np.float32)
     except (TypeError, ValueError):
@@ -56,14 +57,14 @@ def _crossings(first: Points, second: Points) -> np.ndarray:
 
 def line(points: Any, name: str) -> Points:
     """Check a line's two ends."""
-    ends = _points(points, name, 2)
+    ends = checked_points(points, name, 2)
     require(len(ends) == 2 and bool(np.ptp(ends, axis=0).any()), f"{name} needs two different ends")
     return ends
 
 
 def polygon(points: Any, name: str) -> Points:
     """Check a list of (x, y)."""
-    corners = _points(points, name, 3)
+    corners = checked_points(points, name, 3)
     require(min(cv2.minAreaRect(corners)[1]) > THINNEST, f"{name} has no inside: its points lie on one line")
     if len(corners) <= MOST_TYPED and _crossings(corners, corners).any():
         raise InputError(f"{name} has sides that cross: give its corners in order, going round it")

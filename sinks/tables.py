@@ -3,14 +3,9 @@
 import csv
 import io
 
-from isoline.pipeline import Counts, Frame, Hidden
-from isoline.pipeline.log import as_json
+from isoline.pipeline import Frame, Hidden
+from isoline.pipeline.rows import COLUMNS, NAMES, frame_rows
 from isoline.sinks.files import LineSink
-
-COLUMNS = (
-    "frame,time,id,state,x,y,width,height,centroid_x,centroid_y,area,velocity_x,velocity_y,zones,events,source,"
-    "label,score,data"
-)
 
 
 def as_text(cell: str) -> str:
@@ -19,23 +14,18 @@ def as_text(cell: str) -> str:
 
 
 class CsvWriter(LineSink):
-    """A plain table with a header row, in source pixels and seconds."""
+    """A plain table with a header row, in source pixels and seconds, and in real units where there are any."""
 
     def open(self, frame: Frame) -> None:
         super().open(frame)
-        self.put(f"{COLUMNS}\r\n".encode())
+        self.put(f"{','.join(COLUMNS)}\r\n".encode())
 
     def write(self, frame: Frame) -> None:
-        events, marks = frame.get(Counts) or Counts()
         text = io.StringIO()
         table = csv.writer(text)
-        for found in frame.objects:
-            zones = "|".join(mark.name for mark in marks if found.id in mark.inside)
-            happened = "|".join(f"{e.direction or e.kind} {e.name}" for e in events if e.id == found.id)
-            numbers = *found.box, *found.centroid, found.area, *found.velocity
-            names = map(as_text, (zones, happened, frame.stream.source, found.label or ""))
-            extras = found.score, as_json(dict(found.data)).decode() if found.data else ""
-            table.writerow((frame.index, frame.time, found.id, found.state, *numbers, *names, *extras))
+        for row in frame_rows(frame):
+            row[NAMES] = map(as_text, row[NAMES])
+            table.writerow(row)
         self.put(text.getvalue().encode(errors="replace"))
 
 

@@ -27,8 +27,12 @@ from .evidence.smoothing import Features as Features
 from .evidence.smoothing import smooth_features as smooth_features
 from .identity.parameters import Parameters as Parameters
 from .identity.stage import identify as identify
+from .measures.bodies import measure_bodies as measure_bodies
+from .measures.clock import recorded_at as recorded_at
+from .measures.corrections import correct as correct
 from .measures.counting import count_line as count_line
 from .measures.counting import count_zone as count_zone
+from .measures.real import calibrate as calibrate
 from .methods import track_contours as track_contours
 from .methods import track_geodesic as track_geodesic
 from .methods import track_objects as track_objects

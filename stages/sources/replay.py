@@ -11,11 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from isoline.pipeline import Chain, Frame, Frames, InputError, Picture, Pipeline, Source, Stream, TrackedObject
+from isoline.pipeline import Chain, Frame, Frames, InputError, Picture, Pipeline, Source, Stream, TrackedObject, View
+from isoline.pipeline.doubts import Corrected, Doubts
 from isoline.pipeline.errors import require
 from isoline.pipeline.events import Counts, Mark
 from isoline.pipeline.links import Link
-from isoline.pipeline.log import LoggedFrame, LogReader
+from isoline.pipeline.log import LoggedFrame, LogReader, Replayed
 from isoline.pipeline.objects import Hidden
 from isoline.pipeline.stream import DEFAULT_RATE
 from isoline.stages.sources.reading import names_stills, read
@@ -27,7 +28,7 @@ SAME_TIME = 0.002  # seconds
 
 
 class _Tally:
-    """The marks that a log's header names, with their counts worked out again from its events."""
+    """Puts what a log says on frames. The counts of its marks are worked out again from its events."""
 
     def __init__(self, log: LogReader) -> None:
         self._entered: dict[tuple[str, int], float] = {}
@@ -40,6 +41,10 @@ class _Tally:
             ]
         except (KeyError, TypeError, ValueError):
             raise InputError(f"{log.path}: its header garbles the zones and lines") from None
+        steps = log.header.get("corrections", [])
+        require(isinstance(steps, list), f"{log.path}: its header garbles the corrections")
+        source = Replayed(str(log.header.get("source") or log.path))
+        self._always = [source, *filter(None, [log.units]), *[Corrected(tuple(map(str, steps)))] * bool(steps)]
 
     def onto(self, frame: Frame, logged: LoggedFrame) -> Frame:
         for event in logged.events:
@@ -47,14 +52,16 @@ class _Tally:
                 self._entered[event.name, event.id] = logged.time
             elif event.kind == "exit":
                 self._entered.pop((event.name, event.id), None)
-        self._marks = [mark.after(logged.events) for mark in self._marks]
+        if logged.events:
+            self._marks = [mark.after(logged.events) for mark in self._marks]
         marks = (
             mark.with_stays(sum(logged.time - self._entered[mark.name, key] for key in mark.inside))
-            if mark.kind == "zone"
+            if mark.inside
             else mark
             for mark in self._marks
         )
-        return frame.add(Counts(logged.events, tuple(marks)), Hidden(logged.hidden))
+        doubts = [Doubts(logged.doubts)] if logged.doubts else []
+        return frame.add(Counts(logged.events, tuple(marks)), Hidden(logged.hidden), *doubts, *self._always)
 
 
 @dataclass(frozen=True)
@@ -71,16 +78,18 @@ class LogFile(Source):
         check_size(stream.source, width, height)
         stream.rate = Fraction(log.header.get("rate") or 0).limit_denominator(1001) or DEFAULT_RATE
         stream.start, stream.settings = log.header.get("start") or 0.0, log.header.get("settings", {}) | stream.settings
+        stream.began = log.began
         picture, logged = Picture(np.full((height, width), BACKDROP, np.uint8)), None
-        tally, last = _Tally(log), -math.inf
+        tally, last, view = _Tally(log), -math.inf, View(0, 0, width, height)
         for logged in log:
             if stream.stopping.is_set():
                 stream.interrupted = True
                 return
             stream.gaps = log.gaps
-            require(logged.time > last, f"{self.path}: frame {logged.frame} is out of order")
+            if logged.time <= last:
+                raise InputError(f"{self.path}: frame {logged.frame} is out of order")
             last = logged.time
-            yield tally.onto(Frame(logged.frame, logged.time, picture, stream, logged.objects), logged)
+            yield tally.onto(Frame(logged.frame, logged.time, picture, stream, logged.objects, view=view), logged)
         if logged is None:
             raise InputError(f"{self.path}: it holds no frames")
         stream.damaged += not log.complete
@@ -100,6 +109,8 @@ def _beside(path: Path, origin: float, frames: Frames) -> Iterator[Frame]:
         sizes = size, tuple(side + side % 2 for side in size)  # as it was read, and as isoline writes it
         if frame.stream.size not in sizes or frame.time + origin > logged.time + SAME_TIME:
             raise InputError(f"{path}: it was not made from {frame.stream.source}, whose size or times differ")
+        if stream is None:
+            frame.stream.began = log.began or frame.stream.began
         shown = Frame(logged.frame, logged.time, frame.picture, frame.stream, logged.objects, frame.data, frame.view)
         yield tally.onto(shown, logged)
     if frame is None:
