@@ -1,8 +1,10 @@
 from .images import flow as flow
 from .images import segment as segment
+from .pipeline import Activity as Activity
 from .pipeline import ChainError as ChainError
 from .pipeline import Counts as Counts
 from .pipeline import Doubts as Doubts
+from .pipeline import Episode as Episode
 from .pipeline import Frame as Frame
 from .pipeline import Hidden as Hidden
 from .pipeline import InputError as InputError

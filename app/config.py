@@ -11,10 +11,11 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from isoline.pipeline.errors import InputError
 from isoline.pipeline.shapes import is_polygon
 from isoline.settings import Settings
+from isoline.watch_options import TIMES
 
 LARGEST = 1 << 20  # bytes
 _BATCH = {"out_dir": Path, "write": list[str], "jobs": int, "scheduler": str}
-_TIMES = ("start", "end", "remember", "segment_time", "interval")
+_TIMES = ("start", "end", "remember", "segment_time", "interval", *TIMES)
 _WANTED = {
     bool: "true or false",
     int: "a whole number",
@@ -76,6 +77,8 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
         return [_anchored(key, item, folder) for item in value]
     if isinstance(value, Path):
         return folder / value.expanduser()
+    if key == "notify" and value.startswith("@"):
+        return f"@{folder / Path(value[1:]).expanduser()}"
     if names_file(key, value):
         return str(folder / Path(value).expanduser())
     return value

@@ -12,13 +12,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from isoline import sinks, stages
+from isoline import sinks, stages, watching
 from isoline.config import nearest
 from isoline.pipeline import Chain, InputError, OutputError, Pipeline, Sink
 from isoline.pipeline.compose import as_chain
 from isoline.pipeline.errors import require
 from isoline.pipeline.shapes import line, parse_points, polygon
 from isoline.settings import Settings
+from isoline.sinks.episode_table import EpisodeTable
 from isoline.sinks.files import FileSink
 from isoline.sinks.overlay import check_style
 from isoline.sinks.results import Tables
@@ -134,6 +135,7 @@ def check_settings(settings: Settings) -> None:
     stages.read([], **settings.given("start", "end"))
     _correcting(settings)
     _measuring(settings, replayed=False)
+    watching.episodes(settings)
 
 
 def detections_for(source: str | Path, settings: Settings) -> Path | None:
@@ -165,15 +167,22 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
         pipeline, tracking = stages.read(source, **reading), stages.track_objects(**_tracking(settings))
         if path := detections_for(source, settings):
             tracking = stages.read_detections(path) | tracking
-    for chain in (*before, tracking, _correcting(settings), *after, _measuring(settings, replayed), *last):
+    tracking |= watching.redaction(settings) | _correcting(settings)
+    for chain in (*before, tracking, *after, _measuring(settings, replayed), *last):
         pipeline |= chain
-    return pipeline
+    return pipeline | watching.finishing(settings)
+
+
+def styling(settings: Settings) -> dict[str, Any]:
+    """Nothing is drawn on a cut-out unless that is asked for."""
+    text = "none" if settings.style is None and settings.cut_out else settings.style
+    return {} if text is None else {"style": check_style(names(text))}
 
 
 def build_sinks(settings: Settings) -> list[Sink]:
     result: list[Sink] = []
     overwrite = bool(settings.overwrite)
-    style: dict[str, Any] = {} if settings.style is None else {"style": check_style(names(settings.style))}
+    style = styling(settings)
     for path in settings.output or ():
         suffix = path.suffix.lower()
         sink: FileSink
@@ -189,8 +198,9 @@ def build_sinks(settings: Settings) -> list[Sink]:
     if settings.tables:
         interval = None if settings.interval is None else seconds(settings.interval, "interval")
         result.append(Tables(settings.tables, interval=interval, overwrite=overwrite))
+        result.append(EpisodeTable(settings.tables / "episodes.csv", overwrite=overwrite))
     if settings.masks:
         result.append(sinks.MaskWriter(settings.masks, overwrite=overwrite))
     if settings.preview or (settings.preview is None and settings.preview_port):
         result.append(sinks.Preview(settings.preview_port or 0, **style))
-    return result
+    return result + watching.watchers(settings, **style)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from isoline.stages.options import OPTIONS, Method, describe, shown_default
+from isoline.watch_options import Watching
 
 
 def _flag(panel: str, text: str, *names: str, default: str | bool = False, metavar: str | None = None) -> Any:
@@ -32,7 +33,7 @@ _Tracking: Any = make_dataclass("_Tracking", map(_tracking_field, OPTIONS), froz
 
 
 @dataclass(frozen=True)
-class Settings(_Tracking):  # type: ignore[misc]
+class Settings(Watching, _Tracking):  # type: ignore[misc]
     """None means the default of the function that takes the option."""
 
     output: Annotated[

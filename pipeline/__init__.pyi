@@ -7,6 +7,8 @@ from .convert import to_detections as to_detections
 from .decorators import per_frame as per_frame
 from .decorators import stage as stage
 from .doubts import Doubts as Doubts
+from .episodes import Activity as Activity
+from .episodes import Episode as Episode
 from .errors import ChainError as ChainError
 from .errors import InputError as InputError
 from .errors import IsolineError as IsolineError

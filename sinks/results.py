@@ -61,7 +61,7 @@ def join_tables(paths: Sequence[Path], into: Path) -> None:
 class Tables(Sink):
     """Writes objects.csv, events.csv, intervals.csv and doubts.csv in a folder, which it makes if need be."""
 
-    ordered = True
+    ordered = expendable = True
 
     def __init__(self, folder: StrPath, *, interval: float | None = None, overwrite: bool = False) -> None:
         """`interval` is in seconds."""

@@ -1,9 +1,10 @@
-from .edits.pictures import blur_objects as blur_objects
+from .edits.cut_out import cut_out_objects as cut_out_objects
 from .edits.pictures import crop as crop
-from .edits.pictures import cut_out_objects as cut_out_objects
 from .edits.pictures import every as every
 from .edits.pictures import filter_objects as filter_objects
 from .edits.pictures import resize as resize
+from .edits.redaction import blur_objects as blur_objects
+from .edits.redaction import redact as redact
 from .evidence.ahead import Samples as Samples
 from .evidence.ahead import look_ahead as look_ahead
 from .evidence.background import Background as Background
@@ -32,6 +33,7 @@ from .measures.clock import recorded_at as recorded_at
 from .measures.corrections import correct as correct
 from .measures.counting import count_line as count_line
 from .measures.counting import count_zone as count_zone
+from .measures.episodes import find_episodes as find_episodes
 from .measures.real import calibrate as calibrate
 from .methods import track_contours as track_contours
 from .methods import track_geodesic as track_geodesic
