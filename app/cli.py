@@ -48,6 +48,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs th
 NOT_IN_BATCH = (
     "output",
     "masks",
+    "images",
     "segment_time",
     "preview",
     "preview_port",
@@ -106,7 +107,8 @@ def track(
         str,
         typer.Argument(
             metavar="INPUT",
-            help="A video, a folder or glob of images, a camera's number, a URL, - for a pipe, or a contour log.",
+            help="A video, a folder or glob of images, a camera's number, a URL (or env:NAME or @FILE that holds one), "
+            "- for a pipe, or a contour log.",
         ),
     ],
     config: Config = None,

@@ -16,6 +16,7 @@ from isoline.pipeline.boxes import BoxXYWH
 from isoline.pipeline.events import Counts, Mark
 from isoline.pipeline.objects import Points
 from isoline.pipeline.picture import Colour, planes_of, yuv_frame
+from isoline.pipeline.units import Units
 from isoline.sinks.layout import Layout, Place
 from isoline.sinks.lettering import legible, plate
 
@@ -116,8 +117,9 @@ class _Label(NamedTuple):
     ring: Points  # what it stands beside
 
 
-def _name(found: TrackedObject) -> str:
-    return f"{found.id} {(found.label or '')[:LONGEST_NAME]}".strip()
+def _name(found: TrackedObject, units: Units | None) -> str:
+    name = f"{found.id} {(found.label or '')[:LONGEST_NAME]}".strip()
+    return f"{name}: {speed}" if (speed := units and units.caption(found)) else name
 
 
 def _body(found: TrackedObject, canvas: Canvas) -> Points:
@@ -179,7 +181,8 @@ class Overlay:
             _Label(mark.name, text, WHITE, mark.points[[mark.points[:, 1].argmin()]])
             for mark, text in zip(marks, _captions(marks), strict=True)
         ]
-        names = [_Label(o.id, _name(o), ink, _body(o, canvas)) for o, ink in inked if "label" in self.style]
+        units = frame.get(Units)
+        names = [_Label(o.id, _name(o, units), ink, _body(o, canvas)) for o, ink in inked if "label" in self.style]
         if captions or names:
             self._letter(canvas, captions, names, [outer for found, _ in inked for outer, _ in found.contours])
         return canvas.result

@@ -17,6 +17,8 @@ const draw = (tag, attributes = {}, ...children) =>
 const swatch = colour => make("i", { class: "swatch", style: `background: ${colour}` });
 const sleep = milliseconds => new Promise(wake => setTimeout(wake, milliseconds));
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+// A measurement, to three figures or in whole numbers.
+const figure = value => value == null ? "" : Math.abs(value) >= 100 ? value.toFixed(0) : `${+value.toPrecision(3)}`;
 
 // Screen readers announce a live region whenever it is written, and a selection in it is lost.
 function say(id, text) {

@@ -37,12 +37,13 @@ function showFrame() {
   Object.assign($("picture"), { src: run.picture, hidden: false }).dataset.view = run.view;
   $("picture").style.aspectRatio = run.size.join(" / ");
   Object.assign($("played"), { hidden: !run.duration, value: run.time / (run.duration || Infinity) });
+  say("unit", `speed, ${run.unit}`);
   $("counted").hidden = !run.counts.length;
   $("counts").replaceChildren(...run.counts.map(([name, words]) =>
     make("tr", {}, make("th", { class: "text" }, name), make("td", { class: "text" }, words))));
   $("objects").replaceChildren(...run.objects.slice(0, MOST_ROWS).map(([id, colour, label, state, area, speed]) =>
     make("tr", {}, make("th", { class: "text" }, swatch(`rgb(${colour})`), `${id} ${label ?? ""}`),
-      [state, Math.round(area), Math.round(speed)].map(text => make("td", {}, text)))));
+      [state, Math.round(area), figure(speed)].map(text => make("td", {}, text)))));
 }
 
 function refresh() {

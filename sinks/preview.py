@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from isoline.pipeline import Counts, Frame, Picture, Pipeline, Sink, Stream
+from isoline.pipeline import Counts, Frame, Picture, Pipeline, Sink, Stream, TrackedObject
 from isoline.pipeline.errors import require
+from isoline.pipeline.units import Units
 from isoline.sinks.overlay import DEFAULT_STYLE, Overlay, Trails, colour_of
 from isoline.sinks.page import asset, embedded, fitted, page
 from isoline.sinks.serving import PageServer
@@ -32,7 +33,15 @@ class _Latest(NamedTuple):
 
 def _views(frame: Frame) -> dict[str, Any]:
     """Data on a frame can be shown if it has a `view_name`, and a `view()` that gives a BGR or grey image."""
+    if frame.stream.redacted:
+        return {}
     return {value.view_name: value for value in frame.data.values() if hasattr(value, "view_name")}
+
+
+def _speed(found: TrackedObject, units: Units | None) -> float | None:
+    if units is None:
+        return math.hypot(*found.velocity)
+    return units.in_speed_unit(found.real.speed) if found.real else None
 
 
 class _Show:
@@ -112,6 +121,8 @@ class _Show:
 
     def _trouble(self, silence: float) -> str:
         stream = self.stream
+        if stream.lost is not None and not self.ending:
+            return f"The camera is lost, and isoline is reconnecting. This picture is {silence:.0f} s old."
         if stream.live and not self.ending and silence > max(SILENCE, 3 / float(stream.rate)):
             return f"No picture has come for {silence:.0f} s. This is the last one."
         return ""
@@ -136,6 +147,7 @@ class _Show:
         if latest is None:
             return status
         frame, views = latest.frame, sorted(_views(latest.frame))
+        units = frame.get(Units)
         view = question["view"] if question.get("view") in views else "objects"
         return status | {
             "frame": frame.index,
@@ -150,9 +162,8 @@ class _Show:
             "views": ["objects", *views],
             "picture": self._picture(latest, view) if is_new else None,
             "counts": [[mark.name, mark.summary()] for mark in (frame.get(Counts) or Counts()).marks],
-            "objects": [
-                [o.id, colour_of(o.id), o.label, o.state, o.area, math.hypot(*o.velocity)] for o in frame.objects
-            ],
+            "unit": units.speed_unit or f"{units.unit}/s" if units else "px/s",
+            "objects": [[o.id, colour_of(o.id), o.label, o.state, o.area, _speed(o, units)] for o in frame.objects],
         }
 
 

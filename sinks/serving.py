@@ -25,7 +25,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
-# Takes a GET's query or a POST's JSON object. Gives a JPEG as bytes, or anything else to be sent as JSON.
+# Takes a GET's query or a POST's JSON object. What it gives is sent as JSON.
 Route = Callable[[dict[str, Any]], Any]
 
 
@@ -125,9 +125,6 @@ class _Handler(BaseHTTPRequestHandler):
             except (TypeError, ValueError):
                 self.send_error(HTTPStatus.BAD_REQUEST)
                 return
-            answer = server.answer(server.routes[name], question)
-            self._send(
-                *(("image/jpeg", answer) if isinstance(answer, bytes) else ("application/json", to_json(answer)))
-            )
+            self._send("application/json", to_json(server.answer(server.routes[name], question)))
 
     do_POST = do_GET
