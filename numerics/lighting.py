@@ -3,7 +3,7 @@
 import numpy as np
 
 from isoline.numerics.compiled import ONE, Bytes, Floats, clamp, f32, helper, kernel
-from isoline.numerics.reference import BLACK
+from isoline.numerics.reference import BLACK, GREY, LEAST_TEXTURE, UNIT
 
 CELL = 8  # pixels between samples
 REACH = 4  # cells each way over which a local gain is voted on
@@ -13,6 +13,7 @@ TRUST = 12  # votes for the overall gain in every neighbourhood, so that it prev
 # The light has been switched if this share of each of most parts of the picture misfits at once.
 SWITCH_SHARE, SWITCH_PARTS = 0.15, 0.7
 PARTS, STRIDE = 4, 4  # along each side; and pixels between the samples of each
+PALE = 2.5  # times the saturation that a picture in colour has, at least, beside one without
 
 
 @helper
@@ -93,6 +94,43 @@ def switched(odds: Floats, occupied: Bytes) -> bool:
         if calm > (1 - SWITCH_PARTS) * PARTS * PARTS:
             return False
     return True
+
+
+@kernel
+def _saturation(planes: Bytes | Floats) -> float:
+    total = count = 0.0
+    for y in range(CELL // 2, planes.shape[1], CELL):
+        for x in range(CELL // 2, planes.shape[2], CELL):
+            total, count = total + abs(planes[1, y, x] - GREY) + abs(planes[2, y, x] - GREY), count + 1
+    return total / count
+
+
+def recoloured(planes: Bytes, other: Bytes | Floats) -> bool:
+    """Whether one has colours and the other none, as when a camera changes to infrared or back."""
+    paler, richer = sorted((_saturation(planes), _saturation(other)))
+    return richer > PALE * (paler + 1)
+
+
+@kernel
+def fresh_noise(deviations: Bytes, model: Floats) -> tuple[float, float, float]:
+    """The grey levels by which each deviation is above its usual all over the picture, if noise is the cause.
+
+    Objects count too, so that a storm of noise that has been taken for one cannot keep itself from being learnt.
+    """
+    _, height, width = deviations.shape
+    least = np.full(3, np.inf)
+    for part in range(PARTS):  # in bands, since one of sky may be too bright to show noise
+        sums, usual, count = np.zeros(3), 0.0, 1e-6
+        for y in range(CELL // 2, height, CELL):
+            for x in range(part * width // PARTS, (part + 1) * width // PARTS, STRIDE):
+                for c in range(3):
+                    sums[c] += deviations[c, y, x] / UNIT - model[c + 3, y, x]
+                usual, count = usual + model[5, y, x] + LEAST_TEXTURE, count + 1
+        if sums[2] < usual or sums[2] < sums[0]:  # other changes show more in the level than in the texture
+            return 0.0, 0.0, 0.0
+        for c in range(3):
+            least[c] = min(least[c], max(sums[c], 0) / count)
+    return least[0], least[1], least[2]
 
 
 def relight(model: Floats, planes: Bytes, occupied: Bytes) -> None:

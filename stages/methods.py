@@ -62,11 +62,11 @@ def track_objects(method: Method = "fused", **keywords: Unpack[Tracking]) -> Cha
     thread, identity, seeding = Chain((THREAD_FOR_FILES,)), only("causal", "remember"), only("smallest", "discover")
     if method == "geodesic":
         chain |= stages.fit_mixture(**only("law")) | stages.find_boundaries | thread
-        return chain | track_geodesic(**only("front", "gamma"), **seeding, **identity)
+        return chain | track_geodesic(**only("front", "gamma"), **seeding, **identity) | stages.measure_bodies
     if method == "regions":
         chain |= stages.tensor_flow(everywhere=True, **only("causal")) | thread
         chain |= stages.smooth_cues(**only("features", "colour"))
-        return chain | stages.detect_regions(**seeding) | track_regions(**identity)
+        return chain | stages.detect_regions(**seeding) | track_regions(**identity) | stages.measure_bodies
     if not given.get("causal"):
         chain |= stages.look_ahead
     chain |= stages.follow_camera(**only("camera")) | stages.fit_mixture(**only("law")) | stages.tensor_flow | thread
@@ -74,7 +74,7 @@ def track_objects(method: Method = "fused", **keywords: Unpack[Tracking]) -> Cha
     chain |= stages.smooth_features
     if only("watch", "ignore"):
         chain |= stages.limit_to(**only("watch", "ignore"))
-    return chain | stages.detect(**seeding) | track_contours(**identity)
+    return chain | stages.detect(**seeding) | track_contours(**identity) | stages.measure_bodies
 
 
 track_objects.__signature__ = Signature(  # type: ignore[attr-defined]

@@ -1,6 +1,7 @@
 """The background reference, and the evidence that comes of comparing with it."""
 
 import math
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,9 @@ import numpy as np
 
 from isoline.numerics.alignment import STILL_PIXELS
 from isoline.numerics.compiled import Bytes, Floats, f32
-from isoline.numerics.lighting import lighting, relight, switched
+from isoline.numerics.focus import Focus
+from isoline.numerics.light_patches import explain_light
+from isoline.numerics.lighting import fresh_noise, lighting, recoloured, relight, switched
 from isoline.numerics.priming import prime
 from isoline.numerics.reference import KEEP, LEARN, REPLACE, compare, learn
 from isoline.numerics.shadows import promote_uncast
@@ -29,8 +32,11 @@ OPENING_SECONDS, OPENING_FRAMES = 0.4, 5  # watched before anything is reported,
 FEW = 25  # frames seen, until which each one is learnt
 OPENING_CAUTION = 2.0  # so short a watch sees about half of how far water or leaves will stray
 SAMPLE_WORTH = 4  # frames that one sample from ahead counts for, since neighbouring frames are alike
+NEAR_SECONDS, FEWEST_NEAR = 100.0, 24  # of the samples, that the reference is the median of
 LEARN_SECONDS = 0.1  # between updates of the model: frames closer than this teach it little more
 BLUR_DOUBT = 0.5  # of what a jolt's blur would change
+FOCUS_DOUBT = f32(0.15)  # of what matching the focus has changed
+REFOCUS_SECONDS = 5.0  # after which another focus is taken to have come to stay
 UNSEEN = f32(1000)  # grey levels of doubt: enough to explain anything
 
 
@@ -44,12 +50,18 @@ class Background:
     model: Floats
     actions: Bytes | None = None
     index: int = 0  # of the frame that it was last compared with
+    in_focus: Floats | None = None  # the model, blurred if that frame was
     view_name = "background"
 
     def fault(self, frame: Frame, before: Frame | None) -> str | None:
         shape = grid_shape(frame)
         actions = self.actions is not None and array_fault(self.actions, "Background.actions", np.uint8, shape)
-        return actions or array_fault(self.model, "Background.model", f32, (6, *shape))
+        focused = self.in_focus is not None and array_fault(self.in_focus, "Background.in_focus", f32, (6, *shape))
+        return actions or array_fault(self.model, "Background.model", f32, (6, *shape)) or focused or None
+
+    @property
+    def expected(self) -> Floats:
+        return self.model if self.in_focus is None else self.in_focus
 
     def view(self) -> Bytes:
         return to_bgr(self.model)
@@ -63,11 +75,12 @@ def in_step(frame: Frame, before: Frame | None) -> str | None:
 
 
 class _Learner:
-    def __init__(self, pictures: list[Bytes], time: float, sensitivity: float) -> None:
-        self.background = Background(prime(pictures))
+    def __init__(self, pictures: list[Bytes], time: float, sensitivity: float, near: int | None = None) -> None:
+        self.background = Background(prime(pictures, near))
         self.time, self.sensitivity, self.seen = time, f32(sensitivity), SAMPLE_WORTH * (len(pictures) - 1)
         self.occupied = np.zeros(pictures[0].shape[1:], np.uint8)
         self.opening: list[Bytes] | None = None if len(pictures) > 1 else []
+        self.focus, self.in_focus = Focus(), time  # when it last was
         self.certain = np.zeros_like(self.occupied[:1], f32)
 
     def _doubt(self, camera: Camera) -> Floats:
@@ -78,17 +91,29 @@ class _Learner:
             doubt = np.asarray(BLUR_DOUBT * min(1, camera.jolt / 2) * blurred, f32)
         return doubt if camera.unseen is None else doubt + UNSEEN * camera.unseen
 
+    def _relight(self, planes: Bytes) -> None:
+        relight(self.background.model, planes, self.occupied)
+        self.seen = 0
+
     def compare(self, planes: Bytes, camera: Camera, noise: float) -> Floats:
-        model, doubt = self.background.model, self._doubt(camera)
-        for may_switch in (camera.jolt < JOLTED, False):
-            coarse, tint = lighting(planes, model, self.occupied)
+        doubt, occupied = self._doubt(camera), self.occupied
+        if recoloured(planes, self.background.model):
+            self._relight(planes)
+        for may_adapt in (camera.jolt < JOLTED, False):
+            picture, model = self.focus.match(planes, self.background.model)
+            coarse, tint = lighting(picture, model, occupied)
             gain = np.asarray(cv2.resize(coarse, (planes.shape[2], len(coarse))), f32)
-            odds, deviations = compare(planes, model, gain, tint, doubt, f32(noise), self.sensitivity)
-            if not (may_switch and switched(odds, self.occupied)):
+            blur = FOCUS_DOUBT * abs(planes[0] - picture[0].astype(f32) + self.background.model[0] - model[0]) if self.focus.rung else f32(0)
+            odds, deviations = compare(picture, model, gain, tint, doubt + blur, f32(noise), self.sensitivity)
+            if may_adapt and any(louder := fresh_noise(deviations, model)):
+                self.background.model[3:] += np.array(louder, f32)[:, None, None]
+                continue
+            explain_light(odds, deviations, picture, model, occupied, f32(noise))
+            if not (may_adapt and switched(odds, occupied)):
                 break
-            relight(model, planes, self.occupied)
-            self.seen = 0
+            self._relight(planes)
         promote_uncast(odds, deviations, model)
+        self.background.in_focus = model
         self._compared = planes, deviations, gain, tint
         return odds
 
@@ -100,6 +125,10 @@ class _Learner:
             raise ChainError("a stage after subtract_background changed the size of its Background's arrays")
         self.occupied = (actions == KEEP).view(np.uint8)
         self.seen += 1
+        self.in_focus = self.in_focus if self.focus.rung else time
+        if self.focus.rung and time - self.in_focus < REFOCUS_SECONDS and camera.jolt < STILL_PIXELS:
+            self.time = time
+            return  # a blend of sharp and soft would be like neither
         if time - self.time < LEARN_SECONDS and self.seen > FEW and actions.max() < REPLACE:
             return
         if camera.unseen is not None:
@@ -121,8 +150,9 @@ def subtract_background(frames: Frames, *, sensitivity: float = default("sensiti
             yield frame
             continue
         if learner is None or camera.cut:
-            samples = frame.get(Samples)
-            learner = _Learner((samples and samples.pictures) or [grid.planes], time, sensitivity)
+            times, pictures = (frame.get(Samples) or Samples([], []))[:2]
+            near = max(FEWEST_NEAR, bisect(times, NEAR_SECONDS + min(times, default=0)))
+            learner = _Learner(pictures or [grid.planes], time, sensitivity, near)
         learner.background.index = frame.index
         if learner.opening is not None:
             learner.opening.append(grid.planes)

@@ -110,7 +110,7 @@ class Fused(Engine):
             reserve_all(every.sets, every.pool, owners, bids, True)
         was_hidden = every.sets["unseen"] > 0
         changes = difference.log_odds if difference else evidence
-        model = background.model if background else np.zeros(every.planes.shape, f32)
+        model = background.expected if background else np.zeros(every.planes.shape, f32)
         pictures = frame[Features].codes, every.planes, evidence, changes, model
         rates = 1 - np.exp(-every.step / MEMORIES)
         compete(every.sets, every.pool, every.counts, *pictures, bids, rates, every.step or 1.0, smallest)

@@ -9,8 +9,8 @@ import numpy as np
 
 from isoline.pipeline import Frame, InputError, Picture, Source, Stream
 from isoline.pipeline.picture import shrink
-from isoline.stages.sources.recorded import OPENING_SAMPLES, Span, numbered
-from isoline.stages.sources.stills import SAMPLED_STILLS
+from isoline.stages.sources.recorded import Span, numbered
+from isoline.stages.sources.sampling import sampled
 from isoline.stages.sources.upright import check_size
 
 
@@ -42,8 +42,8 @@ class Arrays(Source):
         if not isinstance(self.images, Sequence | np.ndarray):
             return None
         first = int(np.ceil(self.span.start * self.rate))
-        last = int(min(len(self.images), first + SAMPLED_STILLS, np.ceil(self.span.end * self.rate)))
-        chosen = range(first, last, max(1, (last - first) // OPENING_SAMPLES))
+        last = int(min(len(self.images), np.ceil(self.span.end * self.rate)))
+        chosen = [first + index for index in sampled(last - first)]
         return self._frames([(index, self.images[index]) for index in chosen], stream)
 
     def _frames(self, images: Iterable[tuple[int, Any]], stream: Stream) -> Iterator[Frame]:

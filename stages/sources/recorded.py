@@ -4,6 +4,7 @@ import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,13 @@ import av
 from av.container import InputContainer
 
 from isoline.pipeline import Frame, InputError, Picture, Source, Stream
+from isoline.stages.sources.dating import recording_start
 from isoline.stages.sources.decoding import Decoder, open_container
 from isoline.stages.sources.depth import DEEP_GREY, stretched
 from isoline.stages.sources.rereading import Rereader
+from isoline.stages.sources.sampling import OPENING_SAMPLES, sample_packets, thinned
 from isoline.stages.sources.upright import UNDECODABLE, Timed, Upright
 
-# Looking ahead decodes an opening stretch, then only keyframes, which cost one picture each.
-OPENING_SECONDS, OPENING_SAMPLES = 10.0, 24
-FEWEST_FRAMES, MOST_FRAMES = 75, 250  # in that stretch
-LATER_SECONDS, KEYFRAME_SPACING = 90.0, 5.0
 # A file that ends this many seconds before its header says was cut short.
 SHORTFALL = 0.5
 # Slack for comparing a frame's time with one that a user typed.
@@ -87,45 +86,15 @@ def play(decoder: Decoder, packets: Iterable["av.Packet[Any]"], span: Span, brig
             if forgiven is None:
                 forgiven = decoder.damaged if span.start else 0
                 decoder.start_sound(time)
+                began = recording_start(container.metadata, length)
+                stream.began = began and began + timedelta(seconds=time)
             stream.damaged = decoder.damaged - forgiven
             yield time, frame
         stream.damaged = decoder.damaged - (forgiven or 0)
 
-    frames = _thinned(kept(), decoder) if stream.sampling else kept()
+    frames = thinned(kept(), decoder) if stream.sampling else kept()
     upright = Upright(stream.source)(stretched(frames, brightest), decoder.pixel_aspect)
     return numbered(((time, Picture(frame)) for time, frame in upright), stream)
-
-
-def _opening_frames(decoder: Decoder) -> int:
-    return min(max(round(OPENING_SECONDS * decoder.rate), FEWEST_FRAMES), MOST_FRAMES)
-
-
-def _thinned(frames: Iterable[Timed], decoder: Decoder) -> Iterator[Timed]:
-    opening = min(_opening_frames(decoder) / float(decoder.rate), decoder.stream.duration or math.inf)
-    due = -math.inf
-    for time, frame in frames:
-        if time >= due:
-            due = time + opening / OPENING_SAMPLES - INSTANT
-            yield time, frame
-
-
-def _sample_packets(decoder: Decoder, start: float) -> Iterator["av.Packet[Any]"]:
-    decoder.video.cctx.skip_frame = "NONREF"
-    packets = decoder.packets()
-    opening = _opening_frames(decoder)
-    for packet in packets:
-        yield packet
-        opening -= (decoder.clock.last or 0) >= start
-        if not opening:
-            break
-    began, due = decoder.reached, 0.0
-    for packet in packets:
-        elapsed = decoder.reached - began
-        if elapsed > LATER_SECONDS or packet.pts is None:
-            return
-        if packet.is_keyframe and elapsed >= due:
-            due = elapsed + KEYFRAME_SPACING
-            yield packet
 
 
 def refusal(name: str, error: OSError | av.FFmpegError) -> InputError:
@@ -161,7 +130,8 @@ class VideoFile(Source):
     def samples(self, stream: Stream) -> Iterator[Frame]:
         with stream.resources:
             decoder = self._decoder(stream)
-            yield from play(decoder, _sample_packets(decoder, self.span.start), self.span, self._brightest(decoder))
+            packets = sample_packets(decoder, self.span.start, self.span.end)
+            yield from play(decoder, packets, self.span, self._brightest(decoder))
 
     def _open(self, name: str) -> InputContainer:
         try:

@@ -19,12 +19,12 @@ from isoline.pipeline import Frame, InputError, Picture, Source, Stream
 from isoline.pipeline.picture import Pixels, shrink
 from isoline.stages.sources.decoding import Decoder, open_container
 from isoline.stages.sources.depth import bits_used
-from isoline.stages.sources.recorded import OPENING_SAMPLES, Span, numbered
+from isoline.stages.sources.recorded import Span, numbered
+from isoline.stages.sources.sampling import OPENING_SAMPLES, sampled
 from isoline.stages.sources.upright import UNDECODABLE, Upright
 
 SUFFIXES = {".bmp", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 TIFFS = ".tif", ".tiff"
-SAMPLED_STILLS = 1000  # how far a look ahead reaches
 
 
 def natural_order(path: Path) -> tuple[list[int | str], str]:
@@ -119,8 +119,7 @@ class Stills(Source):
         chosen = list(self.span.cut(stream.source, timed))
         stream.duration = float(len(chosen) / self.rate)
         if stream.sampling:
-            chosen = chosen[:SAMPLED_STILLS]
-            chosen = chosen[:: max(1, len(chosen) // OPENING_SAMPLES)]
+            chosen = [chosen[index] for index in sampled(len(chosen))]
         yield from numbered(_pictures(chosen, stills, stream), stream)
 
     def samples(self, stream: Stream) -> Iterator[Frame]:
