@@ -59,6 +59,7 @@ NOT_IN_BATCH = (
     "insecure",
     "replay",
 )
+OPENING = "fps", "size", "timeout", "live", "insecure"  # the options that say how to open an input
 
 
 def with_settings(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -153,6 +154,24 @@ def batch(
     options = _options(config, flags | own)
     settings = Settings(**{name: value for name, value in options.items() if name in flags})
     raise typer.Exit(run_batch(inputs, settings, **{name: options.get(name) for name in own}))
+
+
+@app.command(cls=_Command)
+@with_settings(*(field.name for field in fields(Settings) if field.name not in OPENING))
+def setup(
+    source: Annotated[
+        str, typer.Argument(metavar="INPUT", help="A video, a folder or glob of images, a camera's number or a URL.")
+    ],
+    config: Annotated[Path, typer.Option(help="The settings file to open and save.", metavar="FILE")] = Path(
+        "isoline.toml"
+    ),
+    port: Annotated[int, typer.Option(help="The page's port.", show_default="any free one")] = 0,
+    **flags: Any,
+) -> None:
+    """Draw lines, zones, regions and a scale on a page in the browser, try the tracker, and save the settings."""
+    from isoline.setup import run_setup
+
+    run_setup(source, config, port, _options(None, flags))
 
 
 @app.command(cls=_Command)
