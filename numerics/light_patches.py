@@ -110,7 +110,9 @@ def _lit(work: Floats, labels: Ints, count: int, changed: Bytes, occupied: Bytes
 
 
 @kernel
-def explain_light(odds: Floats, deviations: Bytes, planes: Bytes, model: Floats, occupied: Bytes, noise: np.float32) -> None:
+def explain_light(
+    odds: Floats, deviations: Bytes, planes: Bytes, model: Floats, occupied: Bytes, noise: np.float32
+) -> None:
     """Lower, in place, the odds and deviations of pixels that a patch of light or shade explains."""
     rows, columns = odds.shape
     changed = np.empty((rows, columns), np.uint8)

@@ -23,7 +23,7 @@ SQUARE = np.ones((3, 3), np.uint8)
 MAD_TO_MEAN = 1.3  # the mean absolute deviation of camera noise, over its median one
 
 
-def _median(samples: Bytes) -> Bytes:
+def median_of(samples: Bytes) -> Bytes:
     """The median along the first axis, a bit at a time: several times faster than sorting each pixel."""
     result = np.zeros(samples.shape[1:], np.uint8)
     for bit in range(7, -1, -1):
@@ -115,7 +115,7 @@ def prime(pictures: list[Bytes], near: int | None = None) -> Floats:
     alike = [not recoloured(picture, pictures[0]) for picture in pictures]
     every = np.array([_lit_like(picture, pictures[0]) for picture in compress(pictures, alike)])
     samples = every[: sum(alike[:near])]
-    reference = _median(samples)
+    reference = median_of(samples)
     deviations = np.empty_like(samples)
     for sample, out in zip(samples, deviations, strict=True):
         luma, u, v = sample.astype(np.int16) - reference
@@ -124,7 +124,7 @@ def prime(pictures: list[Bytes], near: int | None = None) -> Floats:
         texture[:, 1:-1] = np.minimum(across[:, 1:], across[:, :-1])
         texture[1:-1] += np.minimum(down[1:], down[:-1])
         out[0], out[1], out[2] = abs(luma), np.minimum(abs(u) + abs(v), 255), np.minimum(texture, 255)
-    spreads = [cv2.blur(MAD_TO_MEAN * plane.astype(f32), (3, 3)) for plane in _median(deviations)]
+    spreads = [cv2.blur(MAD_TO_MEAN * plane.astype(f32), (3, 3)) for plane in median_of(deviations)]
     median = reference.copy()
     _remove_sitters(reference, every)
     _remove_shufflers(reference, every)

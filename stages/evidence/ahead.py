@@ -1,8 +1,8 @@
-"""A look at the start of a file before tracking it."""
+"""A look through a file before tracking it."""
 
 import threading
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ import numpy as np
 from isoline.numerics.compiled import Bytes, start_compiler
 from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.evidence.checks import array_fault, steady
-from isoline.stages.evidence.grid import grid_shape, with_grids
+from isoline.stages.evidence.grid import fine_grid, grid_shape, with_grids
 
-MOST_SAMPLES = 64
+MOST_SAMPLES, MOST_FINE = 64, 8
 
 
 class Samples(NamedTuple):
@@ -20,10 +20,14 @@ class Samples(NamedTuple):
 
     times: list[float]
     pictures: list[Bytes]
+    fine: tuple[tuple[float, Bytes], ...] = ()  # a few of them at the scale of `fine_grid`, with their times
 
     def fault(self, frame: Frame, before: Frame | None) -> str | None:
         shape = 3, *grid_shape(frame)
-        faults = (array_fault(picture, "Samples.pictures", np.uint8, shape) for picture in self.pictures)
+        faults: Iterator[str | None] = (
+            array_fault(picture, "Samples.pictures", np.uint8, shape) for picture in self.pictures
+        )
+        faults = chain(faults, (array_fault(p, "Samples.fine", np.uint8, (3, None, None)) for _, p in self.fine))
         paired = len(self.times) == len(self.pictures) <= MOST_SAMPLES
         return next(filter(None, faults), None if paired else f"at most {MOST_SAMPLES} samples, each with a time")
 
@@ -39,10 +43,19 @@ def look_ahead(frames: Frames) -> Iterator[Frame]:
         # numba takes as long to start as the samples take to decode, and the two can overlap.
         starter = threading.Thread(target=start_compiler, name="isoline-start")
         starter.start()
+        fine, stride = list[tuple[float, Bytes]](), 1
         try:
             for frame, grid in islice(with_grids(ahead), MOST_SAMPLES):
                 samples.times.append(frame.time)
                 samples.pictures.append(grid.planes)
+                if (len(samples.times) - 1) % stride == 0:
+                    fine.append((frame.time, fine_grid(frame).planes))
+                if len(fine) > MOST_FINE:
+                    fine, stride = fine[::2], 2 * stride
+            if samples.times and fine[-1][0] != frame.time:  # whatever has rested may have left by the end
+                fine.append((frame.time, fine_grid(frame).planes))
+            samples = samples._replace(fine=tuple(fine))
+            del fine
         finally:
             ahead.close()
             starter.join()

@@ -103,7 +103,11 @@ class _Learner:
             picture, model = self.focus.match(planes, self.background.model)
             coarse, tint = lighting(picture, model, occupied)
             gain = np.asarray(cv2.resize(coarse, (planes.shape[2], len(coarse))), f32)
-            blur = FOCUS_DOUBT * abs(planes[0] - picture[0].astype(f32) + self.background.model[0] - model[0]) if self.focus.rung else f32(0)
+            blur = (
+                FOCUS_DOUBT * abs(planes[0] - picture[0].astype(f32) + self.background.model[0] - model[0])
+                if self.focus.rung
+                else f32(0)
+            )
             odds, deviations = compare(picture, model, gain, tint, doubt + blur, f32(noise), self.sensitivity)
             if may_adapt and any(louder := fresh_noise(deviations, model)):
                 self.background.model[3:] += np.array(louder, f32)[:, None, None]

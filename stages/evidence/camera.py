@@ -60,7 +60,7 @@ class Camera(NamedTuple):
         return unseen or array_fault(np.array([self.jolt], float), "Camera.jolt", float, (1,), max(grid_shape(frame)))
 
 
-def _steadied(planes: Bytes, pose: Affine, rest: Bytes | None = None) -> Bytes:
+def steadied(planes: Bytes, pose: Affine, rest: Bytes | None = None) -> Bytes:
     """The picture as the key view would show it. What is out of view comes from `rest`, or repeats the border."""
     if pose is IDENTITY:
         return planes
@@ -115,7 +115,7 @@ class _Still:
         if self.mount == "auto" and (strayed or went_on):
             return _Moving(luma, time, self.mount), Camera(moving=True)
         if lock.lost or (time - lock.since > KEY_SECONDS and self.jolt < JOLTED):
-            self.lock, self.beyond = _Lock(_steadied(luma[None], lock.pose)[0], time, lock.pose), 0
+            self.lock, self.beyond = _Lock(steadied(luma[None], lock.pose)[0], time, lock.pose), 0
         if not lock.missed:
             self.jolt *= math.exp(-step / JOLT_SECONDS)
         if lock.pose is not last:
@@ -149,7 +149,7 @@ class _Moving:
             self.wandered = max(self.wandered, lock.away)
             if held >= len(self.samples.times) * SAMPLE_SECONDS and held < SETTLED_SECONDS:
                 self.samples.times.append(time)
-                self.samples.pictures.append(_steadied(planes, lock.pose))
+                self.samples.pictures.append(steadied(planes, lock.pose))
             stopped = held >= STOPPED_SECONDS and not self.wandered and lock.key.enough
             # Shake comes back to where it was. A slow pan is always at its furthest.
             if stopped or (held >= SETTLED_SECONDS and lock.away <= self.wandered / 2):
@@ -163,18 +163,19 @@ _State = _Still | _Moving
 def _survey(first: Bytes, samples: Samples, scale: float) -> tuple[Samples, bool]:
     """The samples that show the first picture's view, steadied; and whether the camera leaves it at once."""
     key, kept = Landmarks(first[0]), Samples([], [])
-    still = away = False
-    for time, planes in zip(*samples, strict=True):
+    still, away, unmoved = False, False, set[float]()
+    for time, planes in zip(samples.times, samples.pictures, strict=True):
         pose = key.locate(planes[0], IDENTITY)
         if pose is None and unrest(search_view(planes[0]), key.view) < RESTLESS:
             pose = IDENTITY
         near = pose is not None and displacement(pose, first.shape[1:]) < SHAKE_LIMIT * first.shape[2]
+        unmoved |= {time} if pose is IDENTITY else set()
         if near and pose is not None:
             kept.times.append(time)
-            kept.pictures.append(_steadied(planes, pose, first))
+            kept.pictures.append(steadied(planes, pose, first))
         if time * scale < OPENING_SECONDS:
             still, away = still or (pose is IDENTITY and time * scale >= STILL_SECONDS), not near
-    return kept, away and not still
+    return kept._replace(fine=tuple(pair for pair in samples.fine if pair[0] in unmoved)), away and not still
 
 
 @stage(provides=[Camera, Grid], check=steady)
@@ -200,6 +201,6 @@ def follow_camera(frames: Frames, *, camera: Mount = default("camera")) -> Itera
         if isinstance(was, _Moving) and isinstance(state, _Still):
             frame = frame.add(was.samples)
         if seen.pose is not IDENTITY:
-            grid = Grid(_steadied(grid.planes, seen.pose), compose(grid.to_source, seen.pose))
+            grid = Grid(steadied(grid.planes, seen.pose), compose(grid.to_source, seen.pose))
         before = luma
         yield frame.add(seen, grid)

@@ -19,6 +19,7 @@ PIXELS = 384 * 288
 # Halving is the cheapest and sharpest way down, so a size that it reaches is taken if it is this near.
 NEAR = (0.65, 1.25)
 SMALLEST_SIDE = 16
+SMALLEST = 20  # pixels: a smaller patch is as likely noise, unless it stands out at a finer scale
 
 
 class Grid(NamedTuple):
@@ -81,7 +82,16 @@ def working_size(size: tuple[int, int], pixels: float) -> tuple[int, int]:
 
 
 def make_grid(frame: Frame, detail: float = 1.0) -> Grid:
-    size = working_size(frame.picture.size, PIXELS * detail**2)
+    return _grid_of(frame, working_size(frame.picture.size, PIXELS * detail**2))
+
+
+def fine_grid(frame: Frame) -> Grid:
+    """The picture at half its size, at which it has all its colours; or the frame's own grid, if that is as fine."""
+    width, height = ((side + 1) // 2 for side in frame.picture.size)
+    return frame[Grid] if frame[Grid].size[0] >= NEAR[0] ** 0.5 * width else _grid_of(frame, (width, height))
+
+
+def _grid_of(frame: Frame, size: tuple[int, int]) -> Grid:
     left, top, width, height = frame.view
     across, down = width / size[0], height / size[1]
     to_source = np.array([[across, 0, left + (across - 1) / 2], [0, down, top + (down - 1) / 2]])

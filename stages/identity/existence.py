@@ -2,11 +2,13 @@
 
 import math
 
+from isoline.stages.identity.clutter import Clutter
 from isoline.stages.identity.moment import Moment
 from isoline.stages.identity.parameters import Parameters
 from isoline.stages.identity.path import Path
+from isoline.stages.outlines.records import Outline
 
-CELLS, FORGIVEN_SECONDS = 16, 30.0  # across the picture, in each of which false things are counted, and for how long
+MISS = 0.75
 FEWEST_FRAMES = 3  # that can prove a thing, however far apart they are
 SURE_SCORE, USUAL_BOXES = 0.98, 500  # a score above this says no more; and how many make a detector's usual one
 
@@ -18,29 +20,18 @@ def _clipped(value: float, low: float, high: float) -> float:
 class Existence:
     def __init__(self, parameters: Parameters, remember: float) -> None:
         self.parameters, self.remember = parameters, remember
-        self._false: dict[tuple[int, int], tuple[float, float]] = {}  # a count, and when it was right
+        self.clutter = Clutter(parameters)
         self._searched = self._interval = 0.0  # when a detector last looked, and how long after the time before
         self._usual_odds, self._boxes = 0.0, 0
 
-    def _falsehoods(self, path: Path, now: Moment) -> tuple[tuple[int, int], float]:
-        x, y = path.outline.centroid
-        cell = int(x * CELLS / now.view.width), int(y * CELLS / now.view.width)
-        count, time = self._false.get(cell, (0.0, 0.0))
-        return cell, count * math.exp((time - now.time) / FORGIVEN_SECONDS)
-
     def begin(self, path: Path, now: Moment) -> None:
-        """A large part of a real thing is likely real, and what starts where false things have is likely not."""
+        """A large part of a real thing is likely real."""
         parent, proof = path.parent, self.parameters.proof
         if parent is None:
-            path.belief.odds = -min(math.log1p(self._falsehoods(path, now)[1]), proof / 2)
+            self.clutter.begin(path, now)
         elif not path.outline.detected or parent.detected:
             share = min(1, 2 * path.motion.size / parent.motion.size) ** 2
             path.belief.odds = min(parent.belief.odds, proof * share)
-
-    def blame(self, path: Path, now: Moment) -> None:
-        """Count a path that ended without ever being real against its place."""
-        cell, count = self._falsehoods(path, now)
-        self._false[cell] = count + 1, now.time
 
     def searched(self, now: Moment) -> None:
         self._interval, self._searched = now.time - self._searched, now.time
@@ -52,30 +43,43 @@ class Existence:
         score, self._boxes = _clipped(score, 1 - SURE_SCORE, SURE_SCORE), min(self._boxes + 1, USUAL_BOXES)
         odds = math.log(score / (1 - score))
         self._usual_odds += (odds - self._usual_odds) / self._boxes
-        return self.parameters.box_worth * _clipped(1 + (odds - self._usual_odds) / 2, 0, 2)
+        return self.parameters.proof / 2 * _clipped(1 + (odds - self._usual_odds) / 2, 0, 2)  # one box is not enough
 
-    def _seen(self, path: Path, now: Moment) -> tuple[float, float]:
-        """The nats that this frame's pixels add; and how clear they are, from 1 down, with 0 for either way."""
-        p, outline, belief = self.parameters, path.outline, path.belief
-        belief.travel += outline.shift or 0
-        gone, belief.furthest = max(0, abs(belief.travel) - belief.furthest), max(belief.furthest, abs(belief.travel))
+    def _clear(self, outline: Outline) -> tuple[float, float]:
+        """How plainly its pixels, and its edge alone, show a thing: from 1 down, with 0 for either way."""
+        p = self.parameters
         edge = 1 if outline.edge is None else min(outline.edge / p.least_edge - 1, 1)
         support = min(outline.support / p.least_support - 1, 1)
         # A sharp edge makes up for little support, since shadows have one too.
-        clear = (support + edge) / 2 if outline.edge is None else min((support + edge) / 2, support + 0.4)
-        plain_area, most = p.plain_area * now.view.width * now.view.height, p.proof / FEWEST_FRAMES
+        return (support + edge) / 2 if outline.edge is None else min((support + edge) / 2, support + 0.4), edge
+
+    def _seen(self, path: Path, now: Moment, gone: float, clear: float, edge: float) -> float:
+        """The nats that this frame adds, in which it has `gone` so much further than ever."""
+        p, outline, belief, size = self.parameters, path.outline, path.belief, path.motion.size
+        plain, most = math.sqrt(p.plain_area * now.view.width * now.view.height), p.proof / FEWEST_FRAMES
         # Evidence counts for a thing only while it changes, or a screen that lights up would be an object.
-        seen = max(clear if outline.stirring or not path.first.number else min(edge, 0), -1)
-        seen *= (1 - outline.hidden) * (min(1, outline.area / plain_area) if seen > 0 else 1)
-        travel = min(p.travel_worth * gone / (path.motion.size + plain_area**0.5), most) * _clipped(clear + 0.5, 0, 1)
-        return min(p.evidence_rate * now.step, most) * seen + travel - p.doubt_rate * now.step * (
-            not belief.real
-        ), clear
+        seen = max(clear if outline.stirring or not path.first.number else min(edge, 0), -1) * (1 - outline.hidden)
+        travel = min(p.travel_worth * gone / (size + plain / outline.zoom), most) * _clipped(clear + 0.5, 0, 1)
+        trust = min(1, outline.area * (outline.zoom / plain) ** 2)
+        if not belief.real:
+            if self.clutter.is_weather(path, now, plain):
+                return 0
+            # Where leaves or waves keep raising things, it takes a steady way, and a longer one than they sway.
+            usual = 1 - 1 / (1 + (self.clutter.around(path, now) / p.clutter) ** 2)
+            swerve = abs((outline.shift or 0) - belief.shift) / (abs(belief.shift) + size) * 2
+            trust *= 1 - usual
+            travel *= 1 - usual * (1 if belief.furthest < size + plain / outline.zoom else min(swerve, 1))
+        return min(p.evidence_rate * now.step, most) * seen * (trust if seen > 0 else 1) + travel
 
     def update(self, path: Path, now: Moment, seconds: float, searched: bool, discover: bool) -> None:
         """`seconds` is the frame's real time."""
         p, outline, belief = self.parameters, path.outline, path.belief
-        change, clear = self._seen(path, now)
+        belief.travel += outline.shift or 0
+        gone, belief.furthest = max(0, abs(belief.travel) - belief.furthest), max(belief.furthest, abs(belief.travel))
+        clear, edge = self._clear(outline)
+        change = 0 if outline.detected else self._seen(path, now, gone, clear, edge)
+        change -= p.doubt_rate * now.step * (not belief.real)
+        belief.shift = outline.shift or 0
         shows = True
         if outline.detected:
             change, belief.missed = self._box(outline.detected.score) * (1 - outline.hidden / 2), False
@@ -83,17 +87,22 @@ class Existence:
             # A miss says little against a thing that was found before, and that is still plain to see.
             alike = abs(math.log(outline.box.height / path.motion.height)) < p.size_spread
             shows = belief.real and clear > 0 and outline.hidden < 0.5 and alike
-            miss = searched * min(p.miss_cost * self._interval, p.proof / 2) * (1 - outline.hidden)
+            miss = searched * min(MISS * p.evidence_rate * self._interval, p.proof / 2) * (1 - outline.hidden)
             change = 0 if shows else discover * max(change, 0) - miss
             belief.missed |= searched and not discover
         belief.odds = min(belief.odds + change, 2 * p.proof)
         belief.real |= belief.odds >= p.proof
+        if belief.real:
+            self.clutter.acquit(path, now)
         if shows:
             belief.sure = now
         if (shows or not belief.missed) and (change >= 0 or belief.odds >= p.proof):
             belief.until = now.number
         # Under a moving camera there is no background to rest in.
-        if abs(belief.travel - belief.rests_at) > p.jitter * path.motion.size + now.grain or outline.edge is None:
+        if (
+            abs(belief.travel - belief.rests_at) > p.jitter * path.motion.size + now.grain / outline.zoom
+            or outline.edge is None
+        ):
             belief.rests_at, belief.moved = belief.travel, seconds
         belief.moved = min(belief.moved, seconds)
         belief.asleep = seconds - belief.moved > self.remember and not path.detected

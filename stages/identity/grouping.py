@@ -50,7 +50,7 @@ class Grouping:
             return -1
         apart = min(least_distance(other.outer, one.outer) for one in ours.contours for other in theirs.contours)
         room = max(math.sqrt(piece.motion.size * size), trust * usual * (1 - whole)) * (1 - whole**2)
-        return max(evidence - (apart / (p.piece_gap * room + now.grain)) ** 2, -1)
+        return max(evidence - (apart / (p.piece_gap * room + now.grain / ours.zoom)) ** 2, -1)
 
     def _prior(self, host: Path, piece: Path) -> float:
         """Two that have each been seen on their own are two, unless one is a mere scrap, or a detector sees one."""

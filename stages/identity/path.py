@@ -25,6 +25,9 @@ class Belief:
     real: bool = False  # it has been proved, whatever has happened since
     missed: bool = False  # by the detector, since its last box
     travel: complex = 0j
+    shift: complex = 0j  # its last
+    blamed: tuple[int, int, int] | None = None  # where it counts as clutter
+    weighed: bool = False  # as a sign of weather
     furthest: float = 0.0
     rests_at: complex = 0j
     moved: float = math.inf  # when it was last elsewhere, in real seconds

@@ -28,6 +28,7 @@ class Paths:
         """Take in a frame, whose real time is `seconds`, and give the verdicts on its outlines."""
         if outlines.cut:
             self._since = now.number
+        self.existence.clutter.pass_time(now)
         if outlines.searched:
             self.existence.searched(now)
         verdicts, before, self._present = outlines.verdicts or Verdicts(), self._present, []
@@ -60,8 +61,8 @@ class Paths:
             self.open.append(path)
 
     def _vanished(self, path: Path, now: Moment) -> None:
-        if not (path.belief.real or path.ties.host or path.parent):
-            self.existence.blame(path, now)
+        if path.ties.host:
+            self.existence.clutter.acquit(path, now)
         gap_to = path.outline.box.gap_to
         covers = [other for other in self._present if other.belief.real and gap_to(other.outline.box) < 0]
         path.cover = path.ties.host or min(covers, key=lambda other: gap_to(other.outline.box), default=None)

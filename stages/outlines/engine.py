@@ -10,7 +10,7 @@ from isoline.numerics.compiled import Bytes, Floats
 from isoline.numerics.contours import outline
 from isoline.numerics.looks import colours_of
 from isoline.pipeline import Contour, Frame, Frames
-from isoline.pipeline.boxes import BoxXYWH
+from isoline.pipeline.boxes import BoxXYWH, overlaps
 from isoline.pipeline.objects import Points
 from isoline.stages.evidence.camera import Camera
 from isoline.stages.evidence.grid import Grid
@@ -21,7 +21,8 @@ from isoline.stages.outlines.seeds import Detections
 from isoline.stages.outlines.steering import Steering
 
 LOOK_SECONDS = 0.06  # between measurements of an outline's colours, which change slowly
-SPECK = 3.0  # pixels of the grid: pieces and holes this small are noise
+AGREES = 0.5  # the overlap from which an outline has a say in the extent that a detector gives
+CRUMB = 2.5  # pixels of the grid: pieces and holes this small are noise
 
 
 class LevelSet(NamedTuple):
@@ -38,6 +39,7 @@ class LevelSet(NamedTuple):
     stirring: bool = True
     hidden: float = 0.0
     parent: int = 0
+    grid: Grid | None = None  # if it is not on the frame's own
 
 
 class Engine:
@@ -94,10 +96,11 @@ def _nested(points: Points, rings: list[list[int]]) -> tuple[Contour, ...]:
 
 
 def _traced(level_set: LevelSet, grid: Grid, detected: Detected | None, look: bool) -> Outline | None:
-    key, phi, left, top, whole, shift, support, edge, stirring, hidden, parent = level_set
+    key, phi, left, top, whole, shift, support, edge, stirring, hidden, parent, own = level_set
+    zoom, grid = (own.size[0] / grid.size[0], own) if own else (1.0, grid)
     if shift is not None:
         shift = complex(shift.real * grid.to_source.item(0, 0), shift.imag * grid.to_source.item(1, 1))
-    traced = None if phi is None else outline(phi, left, top, grid.to_source, SPECK)
+    traced = None if phi is None else outline(phi, left, top, grid.to_source, CRUMB)
     if phi is None or traced is None or not traced[2][0] > 0:
         if detected is None:
             return None
@@ -106,10 +109,26 @@ def _traced(level_set: LevelSet, grid: Grid, detected: Detected | None, look: bo
     points, rings, (area, x, y, *sides) = traced
     box, contours = BoxXYWH(*sides), (Contour(points),) if len(rings) == 1 else _nested(points, rings.tolist())
     extent = detected.box if detected else grid.box_in_source(whole) if whole else box
+    if detected and not hidden and overlaps(box, extent).item() > AGREES:  # two measures of one thing
+        extent = BoxXYWH(*((ours + theirs) / 2 for ours, theirs in zip(box, extent, strict=True)))
     first, last = (whole.y, whole.y + whole.height) if whole else (top, top + len(phi))
     colours = colours_of(phi, left, top, float(first), float(last), grid.planes) if look or shift is None else None
     return Outline(
-        key, contours, box, (x, y), area, extent, shift, support, edge, stirring, hidden, colours, parent, detected
+        key,
+        contours,
+        box,
+        (x, y),
+        area,
+        extent,
+        shift,
+        support,
+        edge,
+        stirring,
+        hidden,
+        colours,
+        parent,
+        detected,
+        zoom,
     )
 
 

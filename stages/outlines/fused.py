@@ -21,6 +21,7 @@ from isoline.stages.outlines import topology
 from isoline.stages.outlines.engine import Engine, LevelSet, outlined
 from isoline.stages.outlines.records import Outlines, Verdicts
 from isoline.stages.outlines.seeds import Detections
+from isoline.stages.outlines.specks import Dots
 from isoline.stages.outlines.templates import Templates
 
 COAST_SECONDS = 1.5  # for which a real thing that is out of sight keeps its place in the competition
@@ -49,10 +50,11 @@ _STANDING = _view("key real age contrast old_contrast visible guided unseen x y 
 class Fused(Engine):
     def __init__(self) -> None:
         super().__init__()
-        self.all = Templates(0, self.keys)
+        self.all, self.dots = Templates(0, self.keys), Dots(self.keys)
 
     def forget(self) -> None:
         self.all.keep(np.zeros(len(self.all), bool))
+        self.dots.all = []
 
     def predict(self, frame: Frame, step: float) -> None:
         if not self.all.counts.shape[1]:
@@ -100,6 +102,9 @@ class Fused(Engine):
             self.all[place]["favour"] *= FADING
 
     def evolve(self, frame: Frame) -> list[LevelSet]:
+        return self._evolve(frame) + self.dots.follow(frame, self.all.step)
+
+    def _evolve(self, frame: Frame) -> list[LevelSet]:
         every, evidence, (seeds, smallest, _) = self.all, frame[Evidence].log_odds, frame[Detections]
         if not len(every) and not seeds.any():
             return []
@@ -143,6 +148,7 @@ class Fused(Engine):
 
     def obey(self, frame: Frame, verdicts: Verdicts) -> None:
         super().obey(frame, verdicts)
+        self.dots.obey(frame, verdicts)
         every, (_, height, width) = self.all, self.all.planes.shape
         actions, kept, places = [], [], {}
         for place, row in enumerate(every.sets.view(_STANDING).tolist()):
@@ -161,7 +167,8 @@ class Fused(Engine):
             background.actions = np.full((height, width), LEARN, np.uint8)
             mark_all(every.sets, every.pool, np.array(actions, np.uint8), background.actions)
         for piece, host in verdicts.hosts.items():
-            if kept[places[piece]] and kept[places[host]] and topology.join(every, places[piece], places[host]):
+            both = piece in places and host in places and kept[places[piece]] and kept[places[host]]
+            if both and topology.join(every, places[piece], places[host]):
                 kept[places[piece]] = False
         if not all(kept):
             every.keep(np.array(kept))

@@ -10,11 +10,10 @@ from isoline.numerics.compiled import Bytes
 from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.evidence.background import in_step
 from isoline.stages.evidence.checks import array_fault
-from isoline.stages.evidence.grid import grid_shape, with_grids
+from isoline.stages.evidence.grid import SMALLEST, grid_shape, with_grids
 from isoline.stages.evidence.odds import Evidence
 
 SEED_ODDS = 0.5  # nats: a level set needs more to start than to go on
-SMALLEST = 20  # pixels of the grid: below this, noise is as likely
 
 
 class Detections(NamedTuple):
