@@ -1,3 +1,5 @@
+from .dataframes import to_movement as to_movement
+from .dataframes import to_pandas as to_pandas
 from .images import flow as flow
 from .images import segment as segment
 from .pipeline import Activity as Activity

@@ -68,6 +68,11 @@ def _rounded(value: float | None, digits: int) -> float | None:
     return None if value is None or math.isnan(value) else round(value, digits) + 0.0
 
 
+def _figures(speed: float) -> float | None:
+    """Speeds range from a time-lapse's to a high-speed camera's, so they keep figures rather than decimals."""
+    return None if math.isnan(speed) else float(f"{round(speed, 12):.5g}")
+
+
 class Tabulator:
     """Takes frames in order. Its tables can be read at any time, and are of the frames so far."""
 
@@ -93,10 +98,10 @@ class Tabulator:
             if (story := self._active.get(found.id)) is None:
                 story = self._active[found.id] = self._stories.setdefault(found.id, _Story(time))
             state, story.last, story.label = found.state, time, found.label or story.label
-            if state == "estimated":
+            if estimated := state == "estimated":
                 story.estimated += self._step
-            whole, length = state == "moving" or state == "resting", found.length or math.nan
-            story.recent.fromlist([time, *found.centroid, *found.box, *found.velocity, found.area, length, whole])
+            hidden, length = state == "partly hidden", found.length or math.nan
+            story.recent.fromlist([time, *found.centroid, *found.box, found.area, length, hidden, estimated])
         events, self._marks = frame.data.get(Counts, _NO_COUNTS)
         for event in events:
             self._happenings.append(happening := _Happening(event, time if event.time is None else event.time))
@@ -151,10 +156,10 @@ class Tabulator:
     def _speeds(self, **speeds: float) -> Row:
         """In the unit a second, and in the unit for speeds if one was chosen."""
         units = self.units
-        row: Row = {name: _rounded(speed, self._digits) for name, speed in speeds.items()}
+        row: Row = {name: _figures(speed) for name, speed in speeds.items()}
         row["unit"] = units.unit if units else "px"
         if units and units.speed_unit:
-            row |= {f"{name}_{units.speed_unit}": _rounded(units.in_speed_unit(s), 3) for name, s in speeds.items()}
+            row |= {f"{name}_{units.speed_unit}": _figures(units.in_speed_unit(s)) for name, s in speeds.items()}
         return row
 
     def _table(self, example: Row, rows: Iterable[Row]) -> Table:

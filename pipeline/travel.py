@@ -3,11 +3,12 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from isoline.pipeline.units import HORIZON, Places, Units, is_cut
+from isoline.pipeline.units import HORIZON, Places, Units, cut_sides, is_cut
 
 Numbers = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -15,13 +16,16 @@ Flags = NDArray[np.bool_]
 STRIDE = 0.15  # sizes that it must have gone for the way to count,
 STRIDE_JITTERS = 10.0  # and times its jitter, which then adds under 1%
 JITTER = 0.008, 0.05  # sizes: the least that a centroid wavers by, and the most that is not put down to real turns
-FOOT_JITTER = 0.025  # sizes, as feet lift and shadows come and go
 PIXEL_JITTER = 0.1, 0.5  # the same two limits in pixels, for small things
+GAIT = 4  # frames over which a foot's jitter is judged, since feet lift and fall slowly
 SPEED_ERROR = 0.015  # of a speed: it is averaged over as few frames as bring the jitter's share down to this
 REACHES = 1, 2, 3, 4, 6, 9, 14, 20, 30, 45, 70, 100  # frames on each side that are tried for that
 LEAP = 0.25  # log ratio of areas from frame to frame, past which it has gained or lost a piece rather than moved
+JUMP = 3.0  # times the steps on both sides of it, past which a step is an id changing hands
 REST_SECONDS, REST_REACH = 0.5, 0.05  # it rests while it stays for so long within so many sizes,
 REST_JITTERS = 5.0  # or times its jitter
+DIP, DIP_FRAMES = 0.85, 50  # it is partly hidden only while it has under that share of its area before and after
+BRUSH = 0.9  # of its area, which it keeps while it only touches the picture's edge
 GAP = 4.0  # usual steps without a sighting, over which no speed is taken
 
 
@@ -35,11 +39,10 @@ class Sightings(NamedTuple):
     top: Numbers
     width: Numbers
     height: Numbers
-    velocity_x: Numbers
-    velocity_y: Numbers
     area: Numbers
     length: Numbers  # NaN if it is not known
-    whole: Numbers  # 1 unless it was partly hidden or estimated
+    hidden: Numbers  # 1 where it was said to be partly hidden
+    estimated: Numbers
 
 
 class Travel(NamedTuple):
@@ -58,25 +61,29 @@ def measure(seen: Sightings, size: tuple[int, int], units: Units | None) -> Trav
     standing = units is not None and not units.overhead
     points = seen.x + 1j * (seen.top + seen.height if standing else seen.y)
     in_view = ~is_cut((seen.left, seen.top, seen.width, seen.height), size, standing)
+    if in_view.any() and not standing:  # one that only brushes the edge is still whole
+        in_view |= seen.area > BRUSH * np.interp(seen.time, seen.time[in_view], seen.area[in_view])
     mapped = units.nearness(points) > HORIZON if units else np.ones(len(points), bool)
     if not mapped.any():
         return Travel(math.nan, math.nan, math.nan, np.full(len(points), complex(math.nan)), math.nan, math.nan)
-    clear = next(flags for flags in (mapped & in_view & (seen.whole > 0), mapped & in_view, mapped) if flags.any())
+    # In perspective, areas go with the square of the height below the horizon.
+    areas = seen.area / np.maximum(units.nearness(points), HORIZON) ** 2 if units else seen.area
+    whole = ~((seen.hidden > 0) & _dips(areas)) & (seen.estimated == 0)
+    clear = next(flags for flags in (mapped & in_view & whole, mapped & in_view, mapped) if flags.any())
 
     def held(values: Numbers) -> Numbers:
         return np.asarray(np.interp(seen.time, seen.time[clear], values[clear]))
 
-    sizes, jitter = held(np.sqrt(seen.area)), _jitter(points[clear])
-    low, high = (np.maximum(share * sizes, least) for share, least in zip(JITTER, PIXEL_JITTER, strict=True))
-    jitters = np.clip(jitter, np.maximum(low, standing * FOOT_JITTER * sizes), high)
     if not standing:
-        points = _reckoned(points, seen, clear)
+        points = _along_edges(points, seen, size, in_view)
     least, most = units.stretch(held(points.real) + 1j * held(points.imag)) if units else np.ones((2, len(points)))
     places = units.to_real(np.where(mapped, points, points[clear][0])) if units else points
-    sizes, jitters = sizes * least, jitters * most
+    sizes, lag = held(np.sqrt(seen.area)), min(GAIT, int(clear.sum()) // 6) if standing else 1
+    low, high = (np.maximum(share * sizes, pixels) for share, pixels in zip(JITTER, PIXEL_JITTER, strict=True))
+    sizes, jitters = sizes * least, np.clip(_jitter(places[clear], most[clear], max(lag, 1)), low, high) * most
     velocities, sure = _velocities(seen, places, jitters, clear)
     if standing:
-        places = _carried_on(places, velocities, seen, clear)
+        places = _carried_on(places, velocities, seen, mapped & in_view & (seen.estimated > 0) | clear)
     distance = _distance(places, np.maximum(STRIDE * sizes, STRIDE_JITTERS * jitters))
     speeds = np.abs(velocities[sure if sure.any() else clear])
     top = float(np.median(sliding_window_view(speeds, min(5, len(speeds))), 1).max()) if distance else 0.0
@@ -94,26 +101,47 @@ def measure(seen: Sightings, size: tuple[int, int], units: Units | None) -> Trav
     )
 
 
-def _jitter(points: Places) -> float:
-    """The deviation of each coordinate, from third differences, in which smooth motion leaves little."""
-    return float(np.median(np.abs(np.diff(points, 3)))) / math.sqrt(40 * math.log(2)) if len(points) > 3 else 0.0
+def _jitter(places: Places, pixel: Numbers, lag: int) -> float:
+    """The deviation of each coordinate in pixels, from third differences, in which smooth motion leaves little."""
+    for _ in range(3):
+        places = places[lag:] - places[:-lag]
+    return float(np.median(np.abs(places) / pixel[: len(places)])) / math.sqrt(40 * math.log(2)) if len(places) else 0.0
 
 
-def _reckoned(points: Places, seen: Sightings, clear: Flags) -> Places:
-    """The centroid of what is partly out of sight does not move as the thing does, so there go by its velocity."""
-    velocity = seen.velocity_x + 1j * seen.velocity_y
-    steps = np.diff(seen.time)
-    way = np.r_[0, np.cumsum((velocity[1:] + velocity[:-1]) / 2 * np.where(_gaps(seen.time), 0, steps))]
-    return np.asarray(way + np.interp(seen.time, seen.time[clear], (points - way)[clear]))
+def _dips(areas: Numbers) -> Flags:
+    """Where the area is low beside the largest both before and after. At an end, it must fall further to count."""
+    column, window = areas[:, None], np.ones((DIP_FRAMES, 1), np.uint8)
+    before, after = (cv2.dilate(column, window, anchor=(0, row))[:, 0] for row in (DIP_FRAMES - 1, 0))
+    before[:DIP_FRAMES] = np.maximum(before, DIP * after)[:DIP_FRAMES]
+    after[-DIP_FRAMES:] = np.maximum(after, DIP * before)[-DIP_FRAMES:]
+    return np.asarray(areas < DIP * np.minimum(before, after))
+
+
+def _along_edges(points: Places, seen: Sightings, size: tuple[int, int], in_view: Flags) -> Places:
+    """The centroid of what the picture's edge cuts off does not move as the thing does, but its far side does."""
+    if in_view.all() or not in_view.any():
+        return points
+    steps = []
+    for start, extent, room in ((seen.left, seen.width, size[0]), (seen.top, seen.height, size[1])):
+        near, far = (np.logical_or(cut[1:], cut[:-1]) for cut in cut_sides(start, extent, room, size))
+        steps.append(np.diff(start) + np.diff(extent) * (1 + near.astype(int) - far) / 2)
+    way = np.r_[0, np.cumsum(steps[0] + 1j * steps[1])]
+    return np.asarray(way + np.interp(seen.time, seen.time[in_view], (points - way)[in_view]))
 
 
 def _carried_on(places: Places, velocities: Places, seen: Sightings, clear: Flags) -> Places:
     """Where its feet are out of sight it goes straight. At either end it keeps its speed, unless it plainly slows."""
-    places = np.interp(seen.time, seen.time[clear], places[clear])
-    pace, (first, last) = np.hypot(seen.velocity_x, seen.velocity_y), np.flatnonzero(clear)[[0, -1]]
-    for part in (np.s_[first::-1], np.s_[last:]):
-        share = np.minimum(1, 2 * pace[part][1:] / max(pace[part][0], 1e-9))
-        places[part][1:] += velocities[part][0] * np.cumsum(share * np.diff(seen.time[part]))
+    places, centroids = np.interp(seen.time, seen.time[clear], places[clear]), seen.x + 1j * seen.y
+    first, last = np.flatnonzero(clear)[[0, -1]]
+    for end, inner, part in (
+        (first, min(first + 3, last), np.s_[first::-1]),
+        (last, max(last - 3, first), np.s_[last:]),
+    ):
+        if way := centroids[end] - centroids[inner]:
+            pace, steps = way / (seen.time[end] - seen.time[inner]), np.diff(seen.time[part])
+            # Of a thing that slides out of sight, the centroid moves at half its speed or less.
+            share = np.clip(4 * (np.diff(centroids[part]) / steps / pace).real, -1, 1)
+            places[part][1:] += velocities[end] * np.cumsum(share * steps)
     return np.asarray(places)
 
 
@@ -126,6 +154,12 @@ def _velocities(seen: Sightings, places: Places, jitters: Numbers, clear: Flags)
     """The slope of a line through each sighting's neighbours; and whether those were all plain to see."""
     times, places, jitters, count = seen.time[clear], places[clear], jitters[clear], int(clear.sum())
     leaps = np.abs(np.diff(np.log(np.maximum(seen.area[clear], 1)))) > LEAP
+    paces = np.pad(np.abs(np.diff(places)) / np.diff(times), 1)
+    leaps |= (
+        (paces[1:-1] > JUMP * np.maximum(paces[:-2], paces[2:]))
+        & (np.abs(np.diff(places)) > STRIDE_JITTERS * jitters[1:])
+        & (count > 3)
+    )
     stretch = np.r_[0, np.cumsum(leaps | _gaps(times))]  # the number of each one's unbroken run
     velocities, sure, open_ = np.zeros(count, complex), np.zeros(count, bool), np.ones(count, bool)
     if count > 1:

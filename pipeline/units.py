@@ -159,7 +159,8 @@ def parse_ground(text: str) -> Units:
     """From "x,y=X,Y x,y=X,Y x,y=X,Y x,y=X,Y m": four or more points of a plane, each with its real place."""
     example = "0,400=0,0 600,400=7,0 380,100=7,30 220,100=0,30 m"
     rest, unit = _without_unit(text, "ground", example)
-    words = re.sub(r"\s*([,=])\s*", r"\1", re.sub(r"[()\[\];]", " ", rest)).split()
+    spaced = re.sub(r"\s*([,=])\s*", r"\1", re.sub(r"[()\[\];]", " ", rest))
+    words = re.sub(r"(=[^,=\s]+,[^,=\s]+),(?=[^,=\s]+,[^,=\s]+=)", r"\1 ", spaced).split()  # commas between points
     require(len(words) <= MOST_POINTS, f"ground takes at most {MOST_POINTS} points")
     pairs = []
     for word in words:
@@ -227,9 +228,13 @@ def units_from(scale: str | None = None, ground: str | None = None, speed: str |
     return Units(units.kind, units.points, units.places, units.unit, speed and speed_unit(speed))
 
 
+def cut_sides(start: Any, extent: Any, room: int, size: tuple[int, int]) -> tuple[Any, Any]:
+    """Along one axis of a picture, whether a box reaches its near edge, and its far one. Also takes arrays."""
+    margin = 0.5 + max(size) / 400  # outlines stop about a working pixel short of the edge
+    return start < margin, start + extent > room - 1 - margin
+
+
 def is_cut(box: Any, size: tuple[int, int], feet_only: bool) -> Any:
     """Whether the picture's edge hides some of a box, or of each of an array's columns. Feet are not at the top."""
-    x, y, width, height = box
-    margin = 0.5 + max(size) / 400  # outlines stop about a working pixel short of the edge
-    sides = (x < margin) | (x + width > size[0] - 1 - margin) | (y + height > size[1] - 1 - margin)
-    return sides if feet_only else sides | (y < margin)
+    (left, right), (top, bottom) = cut_sides(box[0], box[2], size[0], size), cut_sides(box[1], box[3], size[1], size)
+    return left | right | bottom if feet_only else left | right | bottom | top

@@ -13,6 +13,7 @@ from isoline.pipeline import Chain, Frame, Frames, InputError, TrackedObject, st
 from isoline.pipeline.links import in_order
 from isoline.pipeline.objects import Real
 from isoline.pipeline.shapes import check_in_view
+from isoline.pipeline.travel import DIP, DIP_FRAMES
 from isoline.pipeline.units import HORIZON, Units, is_cut, units_from
 from isoline.pipeline.units import speed_unit as known_speed_unit
 from isoline.stages.measures.bodies import degrees, measured
@@ -119,6 +120,7 @@ class _Trail:
 
     def __init__(self, time: float, place: complex) -> None:
         self.heading: float | None = None
+        self.seen, self.area = 0, 0.0  # its last frame, and its usual area at a standard distance
         self.rows: deque[tuple[int, float, complex]] = deque()
         self._start(time, place)
 
@@ -165,15 +167,17 @@ class _Feet:
         """Note the place of each object whose feet can be seen."""
         places: list[complex | None] = []
         for found in frame.objects:
-            box = found.box if found.state in ("moving", "resting") else found.extent
-            foot = complex(found.centroid[0] if box is found.box else box.centre.real, box[1] + box[3])
-            if is_cut(found.box, frame.stream.size, True) or self._units.nearness(foot) <= HORIZON:
+            foot = complex(found.centroid[0], found.box[1] + found.box[3])
+            if is_cut(found.box, frame.stream.size, True) or (nearness := self._units.nearness(foot)) <= HORIZON:
                 places.append(None)
                 continue
             places.append(place := self._units.to_real(foot))
-            if found.id not in self._trails:
-                self._trails[found.id] = _Trail(frame.time, place)
-            self._trails[found.id].add(self._added, frame.time, place)
+            if (trail := self._trails.get(found.id)) is None:
+                trail = self._trails[found.id] = _Trail(frame.time, place)
+            area, trail.seen = found.area / nearness**2, self._added
+            trail.area = max(area, trail.area * (1 - 1 / DIP_FRAMES))
+            if found.state != "partly hidden" or area > DIP * trail.area:  # or what looks like its foot may not be
+                trail.add(self._added, frame.time, place)
         self._added += 1
         return places
 
@@ -195,5 +199,5 @@ class _Feet:
             objects.append(found.replace(real=real))
         self._given += 1
         if not self._given % 256:
-            self._trails = {key: one for key, one in self._trails.items() if one.rows[-1][0] > oldest - 256}
+            self._trails = {key: one for key, one in self._trails.items() if one.seen > oldest - 256}
         return frame.replace(objects=objects).add(self._units)
