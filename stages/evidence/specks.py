@@ -11,6 +11,7 @@ import numpy as np
 from isoline.numerics import specks as fine
 from isoline.numerics.alignment import compose, inverse
 from isoline.numerics.compiled import Bytes, Floats
+from isoline.numerics.pieces import AREA, pieces
 from isoline.numerics.priming import SQUARE, median_of
 from isoline.numerics.reference import KEEP, MOST_AGAINST
 from isoline.pipeline import Frame, Frames, stage
@@ -41,6 +42,10 @@ class Speck(NamedTuple):
     peak: float  # times the least change that counts there
     edge: float  # see `Outline`
 
+    def place(self, zoom: float) -> tuple[int, int]:
+        """Its row and column on a grid that is `zoom` times coarser."""
+        return int((self.centre.imag + 0.5) / zoom), int((self.centre.real + 0.5) / zoom)
+
     @property
     def window(self) -> tuple[slice, slice]:
         return np.s_[self.top : self.top + self.phi.shape[0], self.left : self.left + self.phi.shape[1]]
@@ -52,7 +57,6 @@ class Specks:
 
     grid: Grid | None = None  # the fine one, for as long as the frame is being tracked
     found: list[Speck] = field(default_factory=list)
-    largest: float = 0.0  # the area from which one thing alone is left to the usual grid
     followed: list[Speck] = field(default_factory=list)
     scenery: list[Speck] = field(default_factory=list)
 
@@ -97,13 +101,20 @@ class _Reference:
             self.time, self.opening = time, max(0, self.opening - 1)
 
 
-def _without(evidence: Evidence, specks: list[Speck], zoom: float) -> Evidence:
-    """So that a few specks together do not start one level set on the grid."""
-    odds = evidence.log_odds.copy()
-    for speck in specks:
-        rows, columns = (slice(int(side.start / zoom), math.ceil(side.stop / zoom)) for side in speck.window)
-        odds[rows, columns] = -MOST_AGAINST
-    return Evidence(odds)
+def _shared_out(odds: Floats, found: list[Speck], before: list[Speck], zoom: float) -> tuple[Floats, list[Speck]]:
+    """The grid's evidence without the patches that are only a few specks together, and the specks in no other patch.
+
+    Those of the frame `before` count too, since specks that touch are found as one.
+    """
+    labels, stats = pieces((cv2.blur(odds, (3, 3)) > 0).view(np.uint8), SMALLEST)
+    if not len(stats):
+        return odds, found
+    now, was = ([labels.item(*speck.place(zoom)) for speck in specks] for specks in (found, before))
+    counts = np.maximum(*(np.bincount(np.array(some, int), minlength=len(stats) + 1) for some in (now, was)))
+    small = np.append(True, stats[:, AREA] < SMALLEST * counts[1:])
+    if small[1:].any():
+        odds = np.where(small[labels] & (labels > 0), -MOST_AGAINST, odds)
+    return odds, [speck for speck, label in zip(found, now, strict=True) if small[label]]
 
 
 @stage(needs=[Grid, Evidence], provides=[Specks, Evidence], check=in_step)
@@ -115,7 +126,7 @@ def find_specks(
     sensitivity: float = default("sensitivity"),
 ) -> Iterator[Frame]:
     """Find small things of good contrast at half the source's size, while the camera is still. See `detect`."""
-    reference, pace = None, Pace()
+    reference, pace, specks = None, Pace(), Specks()
     for frame in frames:
         time, camera, background = pace.tick(frame.time), frame.get(Camera) or Camera(), frame.get(Background)
         if background is None or camera.cut:
@@ -135,10 +146,14 @@ def find_specks(
         reference = reference or _Reference(grid.planes, [planes for _, planes in samples], zoom, sensitivity)
         found = [] if reference.opening else reference.find(grid.planes)
         reference.replace([speck for speck in found if speck.edge < GHOST], grid.planes)
-        least, largest = (LEAST_AREA if smallest is None else smallest) / pixel, SMALLEST * zoom**2
-        specks = Specks(grid, [speck for speck in found if speck.edge >= GHOST and speck.area >= least], largest)
-        small = [speck for speck in specks.found if speck.area < largest]
-        yield frame.add(specks, _without(frame[Evidence], small, zoom)) if small else frame.add(specks)
+        least, before = (LEAST_AREA if smallest is None else smallest) / pixel, specks.followed
+        odds, found = (
+            frame[Evidence].log_odds,
+            [speck for speck in found if speck.edge >= GHOST and speck.area >= least],
+        )
+        if found:
+            odds, found = _shared_out(odds, found, before, zoom)
+        yield frame.add(specks := Specks(grid, found), Evidence(odds))
         if background.actions is not None:
             reference.taken = np.asarray(cv2.dilate((background.actions == KEEP).view(np.uint8), SQUARE), np.uint8)
         reference.replace(specks.scenery, grid.planes)

@@ -65,7 +65,7 @@ class Dots:
     def __init__(self, keys: Iterator[int]) -> None:
         self._keys, self.all = keys, list[_Dot]()
 
-    def _claims(self, found: list[Speck], largest: float) -> dict[int, list[_Dot]]:
+    def _claims(self, found: list[Speck]) -> dict[int, list[_Dot]]:
         """The dots in each speck."""
         if not (found and self.all):
             return {}
@@ -80,21 +80,20 @@ class Dots:
             if dot.key not in placed and not new[row, 0] and (dots := claims.get(column := int(far[row].argmin()))):
                 room = areas[column] > sum(other.area for other in dots) + (MERGED - 1) * dot.area
                 dots += [dot] if room and far[row, column] < 1 else []
-        # What has grown is left to the usual grid, but for a while several may have run together.
-        return {column: dots for column, dots in claims.items() if areas[column] < largest * len(dots)}
+        return claims
 
     def follow(self, frame: Frame, step: float) -> list[LevelSet]:
         specks = frame.get(Specks) or Specks()
         if specks.grid is None or not (specks.found or self.all):
             self.all = []
             return []
-        odds, zoom = frame[Evidence].log_odds, frame[Grid].size[0] / specks.grid.size[0]
-        found = [s for s in specks.found if odds[int(s.centre.imag * zoom), int(s.centre.real * zoom)] > RULED_OUT]
-        claims, level_sets = self._claims(found, specks.largest), []
+        odds, zoom = frame[Evidence].log_odds, specks.grid.size[0] / frame[Grid].size[0]
+        found = [s for s in specks.found if odds[s.place(zoom)] > RULED_OUT]
+        claims, level_sets = self._claims(found), []
         for dot in self.all:
             dot.unseen += step
         for column, whole in enumerate(found):
-            if new := column not in claims and whole.area < specks.largest:
+            if new := column not in claims:
                 self.all.append(_Dot(next(self._keys), whole, whole.centre, whole.area))
             dots = self.all[-1:] if new else claims.get(column, [])
             for dot, speck in zip(dots, _parted(whole, dots) if len(dots) > 1 else [whole], strict=False):
