@@ -26,6 +26,8 @@ from .evidence.odds import Evidence as Evidence
 from .evidence.odds import limit_to as limit_to
 from .evidence.smoothing import Features as Features
 from .evidence.smoothing import smooth_features as smooth_features
+from .evidence.specks import Specks as Specks
+from .evidence.specks import find_specks as find_specks
 from .identity.parameters import Parameters as Parameters
 from .identity.stage import identify as identify
 from .measures.bodies import measure_bodies as measure_bodies
