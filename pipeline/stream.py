@@ -77,6 +77,10 @@ class Stream:
     interrupted: bool = False  # a finite source was stopped before its end
     resources: ExitStack = field(default_factory=ExitStack)  # closed after every stage and sink
     seconds: dict[str, float] = field(default_factory=dict)  # each stage's own time, once the run is over
+    html: str | None = field(default=None, repr=False)  # its summary, if it ran in a notebook
+
+    def _repr_html_(self) -> str | None:
+        return self.html
 
     def listen(self) -> deque[Sound]:
         """A queue that will receive the audio. Ask before the source opens."""
