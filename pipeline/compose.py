@@ -168,12 +168,15 @@ class Pipeline:
         _running.add(run)
         return run
 
-    def _samples(self, name: str) -> Frames | None:
-        stream = Stream(sampling=True)
+    def _samples(self, name: str, whole: Stream | None) -> Frames | None:
+        stream = whole or Stream(sampling=True)
         self.source.describe(stream)
         stream.source = name
-        samples = self.source.samples(stream)
-        return None if samples is None else Frames("read", lambda: samples)
+        if (samples := self.source.samples(stream)) is None:
+            return None
+        if whole:
+            return Frames("read", lambda: self.source.frames(stream), sample=partial(self._samples, name))
+        return Frames("read", lambda: samples)
 
     def _frames(self, stream: Stream) -> Generator[Frame, None, None]:
         links = self.chain.links

@@ -67,7 +67,7 @@ class Frames(Iterator[Frame]):
         name: str,
         start: Callable[[], Iterable[Frame]],
         upstream: "Frames | None" = None,
-        sample: "Callable[[], Frames | None] | None" = None,
+        sample: "Callable[[Stream | None], Frames | None] | None" = None,
         fed_by: "Frames | None" = None,
     ) -> None:
         self.name = name
@@ -87,8 +87,8 @@ class Frames(Iterator[Frame]):
     def then(self, link: Link) -> "Frames":
         """These frames after one more link."""
 
-        def sample() -> Frames | None:
-            samples = self.look_ahead()
+        def sample(whole: Stream | None) -> Frames | None:
+            samples = self.look_ahead(whole)
             return samples.then(link) if samples and link.role not in ("thread", "sinks") else samples
 
         result = Frames(link.name, lambda: link.run(self), self, sample)
@@ -97,9 +97,12 @@ class Frames(Iterator[Frame]):
         self._guarded = link if link.check and self.suspects and link.check not in self._passed else None
         return result
 
-    def look_ahead(self) -> "Frames | None":
-        """A second, short pass over samples of the source through the same stages, if it can be read twice."""
-        return self._sample() if self._sample else None
+    def look_ahead(self, whole: Stream | None = None) -> "Frames | None":
+        """A second, short pass over samples of the source through the same stages, if it can be read twice.
+
+        Given a new stream, it is a pass over all the frames. Close that stream's resources after it.
+        """
+        return self._sample(whole) if self._sample else None
 
     @property
     def finished(self) -> bool:
