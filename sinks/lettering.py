@@ -19,6 +19,7 @@ WIDE_FONTS = (
     "/System/Library/Fonts/Supplemental/Arial Unicode.ttf",
     *(f"C:/Windows/Fonts/{name}" for name in ("segoeui.ttf", "msyh.ttc", "malgun.ttf", "Nirmala.ttf", "LeelawUI.ttf")),
 )
+WEIGHT = 500  # text that is measured at another is too wide for its plate, and loses its last word
 NO_CHARACTER = "\U0010fffd"
 
 
@@ -29,9 +30,9 @@ def _face(font: str) -> cv2.FontFace:
 
 def _drawn(text: str, font: str, size: int) -> NDArray[np.uint8]:
     """White on black, with the baseline `size` rows down."""
-    _, _, width, _ = cv2.getTextSize((0, 0), text, (0, size), _face(font), size)
+    _, _, width, _ = cv2.getTextSize((0, 0), text, (0, size), _face(font), size, WEIGHT)
     image = np.zeros((size + (size + 2) // 3, width + 1), np.uint8)
-    cv2.putText(image, text, (0, size), (255,), _face(font), size, 500, cv2.PUT_TEXT_ALIGN_LEFT)
+    cv2.putText(image, text, (0, size), (255,), _face(font), size, WEIGHT, cv2.PUT_TEXT_ALIGN_LEFT)
     return image
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from isoline.pipeline import Contour
 from isoline.pipeline.boxes import BoxXYWH
-from isoline.sinks import Overlay, overlay
+from isoline.sinks import Overlay, lettering, overlay
 from isoline.stages import count_line, crop
 from support import blank, square, staged
 
@@ -84,3 +84,9 @@ def test_a_label_keeps_off_a_neighbour_and_does_not_flit_back(plates):
     first = plates(near, using)
     assert all(distance(plate, found.mask((320, 240))) > 0 for plate in first for found in near.objects)
     assert plates(far, using)[0] == first[0]
+
+
+def test_the_first_plate_of_a_process_has_its_last_word():
+    lettering._face.cache_clear(), lettering.plate.cache_clear()
+    first = lettering.plate("gate: left 1, right 1", 11)
+    assert (1 - first).sum() > (1 - lettering.plate("gate: left 1, right", 11)).sum() + 5
