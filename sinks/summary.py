@@ -1,178 +1,242 @@
-"""One self-contained page about a run."""
+"""One self-contained page on which a run can be checked."""
 
 import math
-from base64 import b64encode
-from collections.abc import Iterable
+import os
+from array import array
 from dataclasses import dataclass, field
 from html import escape
-from importlib.resources import files
+from pathlib import Path
 from string import Template
+from typing import Any
+from urllib.parse import quote
 
 import cv2
 import numpy as np
 
 from isoline.pipeline import Frame, Stream, TrackedObject
+from isoline.pipeline.doubts import Doubt, Doubts
 from isoline.pipeline.events import Counts, Mark
-from isoline.pipeline.log import printable
-from isoline.pipeline.picture import Pixels, shrink
+from isoline.pipeline.tabulate import Table, Tabulator
+from isoline.pipeline.units import is_cut
 from isoline.sinks.files import FileSink
 from isoline.sinks.overlay import colour_of
+from isoline.sinks.page import asset, embedded, page
+from isoline.sinks.scenery import Backdrop, Heat, close_up
 
-SCENE_WIDTH, HEAT_WIDTH, THUMBNAIL = 960, 160, 64
-MOST_POINTS = 200  # of one path
-MOST_PATHS = 2000  # drawn; the longest are kept
-MOST_BARS = 240
-STRIDE = 0.15  # of an object's size: shorter steps are jitter, and add nothing to its distance
-REPHOTOGRAPH = 1.3  # times the area at which the thumbnail was taken
-
-Point = tuple[float, float]
-
-
-def _embedded(image: Pixels, suffix: str = "jpeg") -> str:
-    return f"data:image/{suffix};base64,{b64encode(cv2.imencode(f'.{suffix}', image)[1].tobytes()).decode()}"
-
-
-def _fitted(image: Pixels, side: int) -> Pixels:
-    scale = min(1, side / max(image.shape[:2]))
-    return shrink(image, (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))))
+PORTRAIT, DOUBT_PICTURE = 80, 160  # pixels
+MOST_DOUBT_PICTURES = 1000
+REPHOTOGRAPH = 1.3  # times as good as the portrait that an object has
+PARTIAL = 0.3  # the worth of a view of only part of it
+MOST_POINTS, ALL_POINTS = 4000, 300_000  # of one path, and of the page
+STRIDE = 0.15  # of an object's size: shorter steps are not drawn
+MOST_BARS, MOST_INTERVALS = 480, 40
+ROUND_SECONDS = 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200
+DAY = 86400
+SILENCE = 2.0  # seconds without a frame after which nothing is known of the scene
+PLAYABLE = ".mp4", ".webm"  # in every browser
 
 
-def _clock(seconds: float) -> str:
+def clock(seconds: float) -> str:
     minutes, tenths = divmod(round(10 * seconds), 600)
-    return (
-        f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}" if minutes >= 60 else f"{minutes}:{tenths / 10:04.1f}"
-    )
+    hours = f"{minutes // 60}:{minutes % 60:02d}" if minutes >= 60 else minutes
+    return f"{hours}:{tenths / 10:04.1f}"
 
 
-def _points(points: Iterable[Iterable[float]]) -> str:
-    return " ".join(f"{x + 0.5:.0f},{y + 0.5:.0f}" for x, y in points)
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 @dataclass(slots=True)
-class _Story:
-    first: float
-    last: float
-    at: Point
-    path: list[Point] = field(default_factory=list)
-    steps: int = 0
-    every: int = 1
-    distance: float = 0.0
-    rest: float = 0.0  # from `at` to where it was last seen
-    label: str | None = None
-    thumbnail: str = ""
-    thumbnail_area: float = 0.0
+class _Look:
+    """What the page shows of an object, beside its row in the table."""
+
+    at: tuple[float, float]  # the path's last point
+    end: tuple[float, float]
+    path: "array[float]" = field(default_factory=lambda: array("f"))
+    stride: float = STRIDE
+    portrait: bytes | None = None
+    worth: float = 0.0
 
     def follow(self, found: TrackedObject, frame: Frame) -> None:
-        self.label = found.label
-        self.last, self.rest = frame.time, math.dist(self.at, found.centroid)
-        if self.rest >= STRIDE * math.sqrt(found.area) or not self.path:
-            self.distance, self.rest, self.at = self.distance + self.rest, 0.0, found.centroid
-            if self.steps % self.every == 0:
-                self.path.append(self.at)
-            self.steps += 1
-            if len(self.path) > MOST_POINTS:
-                self.path, self.every = self.path[::2], 2 * self.every
-        if found.area > REPHOTOGRAPH * self.thumbnail_area:
-            corners = frame.to_picture([found.box[:2], np.add(found.box[:2], found.box[2:])]) + np.array([[-2], [3]])
-            (left, top), (right, bottom) = corners.clip(0).astype(int)
-            if (part := frame.image[top:bottom, left:right]).size:
-                self.thumbnail, self.thumbnail_area = _embedded(_fitted(part, THUMBNAIL)), found.area
+        self.end = found.centroid
+        if not self.path or math.dist(self.at, self.end) >= self.stride * math.sqrt(found.area + 1):
+            self.at = self.end
+            self.path.extend(self.at)
+            if len(self.path) > 2 * MOST_POINTS:
+                self.path = array("f", np.reshape(self.path, (-1, 2))[::2].tobytes())
+                self.stride *= 1.5
+        if found.area > REPHOTOGRAPH * self.worth:
+            is_whole = found.state in ("moving", "resting") and not is_cut(found.box, frame.stream.size, False)
+            worth = found.area * (1 if is_whole else PARTIAL)
+            if worth > REPHOTOGRAPH * self.worth and (portrait := close_up(frame, [found], PORTRAIT)):
+                self.portrait, self.worth = portrait, worth
 
-    def row(self, identity: int) -> str:
-        seconds, distance = self.last - self.first, self.distance + self.rest
-        picture = f'<img loading="lazy" alt="" src="{self.thumbnail}">' if self.thumbnail else ""
-        cells = (
-            picture,
-            _clock(self.first),
-            _clock(self.last),
-            f"{seconds:.1f}",
-            f"{distance:.0f}",
-            f"{distance / (seconds or math.inf):.0f}",
+    def simplified(self, slack: float) -> np.ndarray:
+        points = np.array([*self.path, *self.end], np.float32).reshape(-1, 2)
+        return np.asarray(cv2.approxPolyDP(points, slack, False)).reshape(-1, 2).round().astype(np.int32)
+
+
+def _listed(table: Table) -> dict[str, Any]:
+    columns = [name for name in table.columns if name not in ("source", "unit")]
+    return {"columns": columns, "rows": [[row.get(name) for name in columns] for row in table.rows]}
+
+
+class Digest:
+    """Takes a run's frames in order, and makes its page. `earlier` are the marks as a former page left them."""
+
+    def __init__(self, first: Frame, earlier: tuple[Mark, ...] = ()) -> None:
+        self.stream, self._view, self._earlier = first.stream, first.view, {mark.name: mark for mark in earlier}
+        self.began = self.ended = first.time
+        self.marks, self.frames = earlier, 0
+        self._tables, self._backdrop, self._heat = Tabulator(), Backdrop(first), Heat(first)
+        self._looks: dict[int, _Look] = {}
+        self._doubts: list[tuple[Doubt, bytes | None]] = []
+        self._bars, self._bar_seconds = np.zeros(MOST_BARS, int), 1 / float(first.stream.rate)
+        self._longest_step = max(SILENCE, 3 * self._bar_seconds)
+
+    def add(self, frame: Frame) -> None:
+        step = frame.time - self.ended if frame.time - self.ended <= self._longest_step else 0
+        self.ended, self.frames, self.marks = frame.time, self.frames + 1, (frame.get(Counts) or Counts()).marks
+        self._tables.add(frame)
+        self._backdrop.add(frame)
+        self._heat.add(frame, step)
+        while self._bar(frame.time) >= MOST_BARS:
+            self._bars = np.pad(self._bars.reshape(-1, 2).max(1), (0, MOST_BARS // 2))
+            self._bar_seconds *= 2
+        if frame.objects:  # and through any frames that were dropped
+            last = self._bar(frame.time)
+            bars = self._bars[min(self._bar(frame.time - step) + 1, last) : last + 1]
+            np.maximum(bars, len(frame.objects), out=bars)
+        for found in frame.objects:
+            if found.id not in self._looks:
+                self._looks[found.id] = _Look(found.centroid, found.centroid)
+            self._looks[found.id].follow(found, frame)
+        for doubt in (frame.get(Doubts) or Doubts()).moments:
+            objects = [found for found in frame.objects if found.id in doubt.ids]
+            is_shown = objects and len(self._doubts) < MOST_DOUBT_PICTURES
+            self._doubts.append((doubt, close_up(frame, objects, DOUBT_PICTURE) if is_shown else None))
+
+    def _bar(self, time: float) -> int:
+        return int((time - self.began) / self._bar_seconds + 1e-3)
+
+    @property
+    def totals(self) -> str:
+        objects, frames = _counted(len(self._looks), "object"), _counted(self.frames, "frame")
+        return f"{objects} in {frames}, {clock(self.ended - self.began)}"
+
+    def _gaps(self) -> list[tuple[float, float | None]]:
+        """The outages that began on this page. One that is not over has no end."""
+        gaps: dict[float, float | None] = {} if self.stream.lost is None else {self.stream.lost: None}
+        gaps |= dict(self.stream.gaps)
+        return sorted(
+            (start, end) for start, end in gaps.items() if self.began <= start <= self.ended + self._longest_step
         )
-        name = escape(f"{identity} {self.label or ''}".strip())
-        return f'<tr><th><i style="background:rgb{colour_of(identity)}"></i>{name}<td>{"<td>".join(cells)}'
+
+    def caution(self, complete: bool) -> str:
+        """What the page lacks, in words."""
+        words = []
+        if gaps := self._gaps():
+            seconds = sum(end - start for start, end in gaps if end is not None)
+            words.append(
+                f"The camera was lost {_counted(len(gaps), 'time')}{f', for {clock(seconds)}' * bool(seconds)}."
+            )
+            words.append("Nothing was seen or counted meanwhile.")
+        if not complete and self.stream.damaged:
+            words.append("Damaged or missing parts of the input were skipped.")
+        elif not (complete or gaps):
+            words.append("The input was not read to its end.")
+        return " ".join(words)
+
+    def _videos(self, folder: Path) -> list[tuple[float, str]]:
+        """The starts and addresses of the run's videos of this time. Of those with one start, the best comes last."""
+        videos = sorted(self.stream.videos, key=lambda video: (video[1], video[0].suffix.lower() in PLAYABLE))
+        first = max((start for _, start in videos if start <= self.began), default=self.began)
+
+        def address(path: Path) -> str:
+            if path.anchor != folder.anchor:
+                return path.as_uri()
+            return quote(os.fsencode(Path(os.path.relpath(path, folder)).as_posix()))
+
+        return [(start, address(path.resolve())) for path, start in videos if first <= start <= self.ended]
+
+    def _data(self, folder: Path | None) -> dict[str, Any]:
+        length, units = self.ended - self.began, self._tables.units
+        least = max(length / MOST_INTERVALS, 1 / float(self.stream.rate))
+        interval = next((s for s in ROUND_SECONDS if s >= least), DAY * math.ceil(least / DAY))
+        looks = sorted(self._looks.items())
+        paths = [look.simplified(max(self._view[2:]) / 1500) for _, look in looks]
+        every = 1 + sum(map(len, paths)) // ALL_POINTS
+        day = self.stream.time_of_day(0)
+        return {
+            "view": tuple(self._view),
+            "span": (self.began, self.ended + 1 / float(self.stream.rate)),
+            "day": day and day.replace(tzinfo=None).isoformat(timespec="milliseconds"),
+            "gaps": self._gaps(),
+            "videos": self._videos(folder) if folder else [],
+            "offered": folder is not None,
+            "unit": units.unit if units else "px",
+            "speedUnit": units and units.speed_unit,
+            "marks": [[mark.name, mark.kind, mark.points.tolist(), list(mark.counts)] for mark in self.marks],
+            "bars": [self._bar_seconds, self._bars[: self._bar(self.ended) + 1].tolist()],
+            "interval": interval,
+            "objects": _listed(self._tables.objects()),
+            "events": _listed(self._tables.events()),
+            "intervals": _listed(self._tables.intervals(interval)),
+            "doubts": _listed(self._tables.doubts()),
+            "doubtPictures": [jpeg and embedded(jpeg) for _, jpeg in sorted(self._doubts, key=lambda pair: pair[0])],
+            "looks": [
+                [
+                    key,
+                    colour_of(key),
+                    look.portrait and embedded(look.portrait),
+                    np.r_[path[:-1:every], path[-1:]].ravel(),
+                ]
+                for (key, look), path in zip(looks, paths, strict=True)
+            ],
+        }
+
+    def page(self, complete: bool, folder: Path | None = None) -> str:
+        """With the `folder` that the page will lie in, it can play the run's videos."""
+        counts = (
+            f'<tr><th class="text">{escape(mark.name)} <small>{mark.kind}</small>'
+            f'<td class="text">{escape(mark.summary(self._earlier.get(mark.name)))}'
+            for mark in self.marks
+        )
+        left, top, width, height = np.subtract(self._view, (0.5, 0.5, 0, 0))  # as source pixels' centres count
+        body = Template(asset("summary.html")).substitute(
+            counts="".join(counts),
+            source=escape(self.stream.source),
+            totals=self.totals,
+            caution=self.caution(complete),
+            view=f"{left:g} {top:g} {width:g} {height:g}",
+            shape=f"{width / height:.5f}",
+            place=f'x="{left:g}" y="{top:g}" width="{width:g}" height="{height:g}" preserveAspectRatio="none"',
+            scene=embedded(self._backdrop.picture()),
+            heat=embedded(self._heat.picture(), "png"),
+            longest_stay=clock(float(self._heat.seconds.max())),
+        )
+        return page(self.stream.source, body, asset("charts.js") + asset("summary.js"), self._data(folder))
 
 
 class Summary(FileSink):
-    """Paths over the scene, a heat map, activity over time, the counts, and a row for each object."""
+    """A page of paths, counts over time, doubtful moments and tables. It plays moments of a video of the same run."""
 
     ordered = True
 
     def prepare(self, stream: Stream) -> None:
         super().prepare(stream)
-        self._marks: tuple[Mark, ...] = ()
+        self._marks: tuple[Mark, ...] = ()  # as the last segment left them
 
     def open(self, frame: Frame) -> None:
         super().open(frame)
-        self._file = self.path.open("w", encoding="utf-8")
-        self._stream, self._view, self._began = frame.stream, frame.view, frame.time
-        self._scene, self._time, self._frames = _embedded(_fitted(frame.image, SCENE_WIDTH)), frame.time, 0
-        self._cell = max(frame.view[2:]) / HEAT_WIDTH
-        self._heat = np.zeros([math.ceil(side / self._cell) for side in frame.view[:1:-1]], np.float32)
-        self._stories: dict[int, _Story] = {}
-        self._bars, self._bar_seconds = np.zeros(MOST_BARS, int), 0.25
-        self._earlier = {mark.name: mark for mark in self._marks}  # on the pages of earlier segments
+        self._file = self.path.open("w", encoding="utf-8", newline="\n")
+        self._digest = Digest(frame, self._marks)
 
     def write(self, frame: Frame) -> None:
-        step, self._time, self._frames = min(frame.time - self._time, 1), frame.time, self._frames + 1
-        while (bar := int((frame.time - self._began) / self._bar_seconds)) >= MOST_BARS:
-            self._bars, self._bar_seconds = (
-                np.pad(self._bars.reshape(-1, 2).max(1), (0, MOST_BARS // 2)),
-                2 * self._bar_seconds,
-            )
-        self._bars[bar] = max(self._bars[bar], len(frame.objects))
-        self._marks = (frame.get(Counts) or Counts()).marks
-        for found in frame.objects:
-            self._stories.setdefault(found.id, _Story(frame.time, frame.time, found.centroid)).follow(found, frame)
-        if frame.objects:
-            covered = np.zeros(self._heat.shape, np.float32)
-            for ring in (outer for found in frame.objects for outer, _ in found.contours):
-                cv2.fillPoly(covered, [((ring - self._view[:2]) / self._cell).astype(np.int32)], step)
-            self._heat += covered
-
-    def _heat_map(self) -> str:
-        level = np.sqrt(cv2.GaussianBlur(self._heat, (0, 0), 1) / max(float(self._heat.max()), 1e-6))
-        colours = cv2.applyColorMap((255 * level).astype(np.uint8), cv2.COLORMAP_INFERNO)
-        return _embedded(np.dstack([colours, (230 * np.minimum(4 * level, 1)).astype(np.uint8)]), "png")
-
-    def _drawing(self) -> str:
-        longest = sorted(self._stories.items(), key=lambda item: -item[1].distance)[:MOST_PATHS]
-        shapes = [f'<polyline stroke="rgb{colour_of(key)}" points="{_points([*s.path, s.at])}"/>' for key, s in longest]
-        for mark in self._marks:
-            x, y = mark.points.mean(0)
-            shapes.append(
-                f'<polygon points="{_points(mark.points)}"/><text x="{x:.0f}" y="{y:.0f}">{escape(mark.name)}</text>'
-            )
-        return "".join(shapes)
-
-    def _counts(self) -> str:
-        rows = [
-            f"<tr><th>{escape(mark.name)}<td>{mark.kind}<td>{escape(mark.summary(self._earlier.get(mark.name)))}"
-            for mark in self._marks
-        ]
-        return f'<h2>Counts</h2><table id="counts">{"".join(rows)}</table>' if rows else ""
+        self._digest.add(frame)
 
     def close(self, complete: bool) -> None:
-        bars = self._bars[: int((self._time - self._began) / self._bar_seconds) + 1].tolist()
-        most, (left, top, width, height) = max(1, *bars), self._view
         with self._file:
-            page = Template(files(__package__).joinpath("summary.html").read_text("utf-8")).substitute(
-                source=escape(self._stream.source),
-                totals=f"{len(self._stories)} objects in {self._frames} frames, {_clock(self._time - self._began)}",
-                caution="" if complete else "The input was damaged or not read to its end.",
-                view=f"{left:g} {top:g} {width:g} {height:g}",
-                place=f'x="{left:g}" y="{top:g}" width="{width:g}" height="{height:g}" preserveAspectRatio="none"',
-                lettering=f"{width / 36:.1f}",
-                scene=self._scene,
-                drawing=self._drawing(),
-                heat=self._heat_map(),
-                longest_stay=f"{self._heat.max():.1f}",
-                bars="".join(f'<rect x="{i}" y="{most - n}" width="1" height="{n}"/>' for i, n in enumerate(bars) if n),
-                bar_count=len(bars),
-                most=most,
-                began=_clock(self._began),
-                ended=_clock(self._time),
-                counts=self._counts(),
-                rows="\n".join(story.row(key) for key, story in sorted(self._stories.items())),
-            )
-            self._file.write(printable(page))
+            if self._digest.frames:
+                self._marks = self._digest.marks
+                self._file.write(self._digest.page(complete, self.path.resolve().parent))
