@@ -7,11 +7,13 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from inspect import isgeneratorfunction
+from traceback import walk_stack
 from typing import Any
 
 from isoline.pipeline.errors import ChainError
 from isoline.pipeline.frame import Frame
 from isoline.pipeline.links import Frames, Link, check_order
+from isoline.pipeline.showing import in_notebook, notebook
 from isoline.pipeline.sink import FunctionSink, Sink, sink_link
 from isoline.pipeline.stream import Stream
 from isoline.pipeline.threads import prefetch
@@ -76,6 +78,9 @@ class Chain:
     def __str__(self) -> str:
         return "\n".join(_lines(self.links))
 
+    def _repr_html_(self) -> str:
+        return str(notebook().graph(self.links))
+
 
 StageLike = Chain | Sink | Callable[..., Iterable[Frame]]
 
@@ -120,6 +125,11 @@ def _close_running() -> None:
             run.close()
 
 
+def _inside_a_run() -> bool:
+    """Whether a stage or a sink is the caller."""
+    return any(frame.f_code is Pipeline._frames.__code__ for frame, _ in walk_stack(None))
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """A source and its stages. It only describes the work: each loop over it is a fresh run."""
@@ -134,19 +144,29 @@ class Pipeline:
             chain = replace(chain, links=chain.links[1:])
         return Pipeline(self.source, chain)
 
-    def __str__(self) -> str:
+    def _reading(self) -> str:
         stream = Stream()
         self.source.describe(stream)
-        return "\n".join([f"read {stream.source}", *_lines(self.chain.links)])
+        return f"read {stream.source}"
+
+    def __str__(self) -> str:
+        return "\n".join([self._reading(), *_lines(self.chain.links)])
+
+    def __repr__(self) -> str:
+        return str(self)  # and not its fields, which may hold a password, or every pixel of the input
+
+    def _repr_html_(self) -> str:
+        return str(notebook().graph(self.chain.links, self._reading()))
 
     def __iter__(self) -> Generator[Frame, None, None]:
         return self._begin(Stream())
 
-    def run(self, *sinks: Sink | Callable[[Frame], object], stream: Stream | None = None) -> Stream:
+    def run(self, *sinks: Sink | Callable[[Frame], object], stream: Stream | None = None, show: bool = True) -> Stream:
         """Pull every frame into the sinks, and return the run's record.
 
         Pass a new `Stream` to watch the run, or to stop it, from another thread. Its `source`, if set, is how
-        messages and logs name the input.
+        messages and logs name the input. In a notebook it shows its progress, and the record its summary, unless `show`
+        is false.
         """
         stream = stream or Stream()
         for sink in sinks:
@@ -155,6 +175,8 @@ class Pipeline:
             ):
                 raise ChainError(f"run takes sinks, such as VideoWriter(path), not {sink!r}; join stages with |")
         group = [sink if isinstance(sink, Sink) else FunctionSink(sink) for sink in sinks]
+        if show and in_notebook() and not _inside_a_run():
+            group.append(notebook().Progress())
         whole = self | Chain((sink_link(*group),)) if group else self
         frames = whole._begin(stream)
         try:

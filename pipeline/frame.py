@@ -10,6 +10,7 @@ import numpy as np
 from isoline.pipeline.errors import ChainError
 from isoline.pipeline.objects import Points, TrackedObject
 from isoline.pipeline.picture import Picture, Pixels
+from isoline.pipeline.showing import notebook
 from isoline.pipeline.stream import Stream
 
 T = TypeVar("T")
@@ -67,6 +68,9 @@ class Frame:
 
     def __repr__(self) -> str:
         return f"Frame(index={self.index}, time={self.time:.3f}, objects={len(self.objects)})"
+
+    def _repr_jpeg_(self) -> bytes:
+        return cast(bytes, notebook().picture(self))
 
     @property
     def image(self) -> Pixels:
