@@ -13,6 +13,7 @@ from av.container import InputContainer
 
 from isoline.pipeline.errors import InputError
 from isoline.pipeline.stream import DEFAULT_RATE, Sound, Stream
+from isoline.stages.sources.tap import Tap
 from isoline.stages.sources.upright import MAX_PIXELS, Timed, check_size
 
 # A step back of more seconds than this is a restart of the timestamps, as where two recordings were joined.
@@ -89,7 +90,7 @@ class Decoder:
         self._paced = rate is not None
         self.rate = rate or next((_exact(rate) for rate in rates if rate and rate <= 1000), DEFAULT_RATE)
         self.unit = float(self.video.time_base or 0)  # seconds in a timestamp's 1
-        self.clock = Clock()
+        self.clock, self.tap = Clock(), Tap(self.video, stream)
         self.damaged, self._wants_key = 0, False
         self.reached = -math.inf  # the latest timestamp in any stream
         self._sounds: deque[Sound] = deque(maxlen=EARLY_SOUNDS)
@@ -117,7 +118,7 @@ class Decoder:
                 self.container.seek(target, stream=self.video)
                 key = next(p for p in self.packets() if p.stream is self.video and p.is_keyframe)
                 self.container.seek(target, stream=self.video)
-                self.clock, self._wants_key = Clock(origin), True
+                self.clock, self.tap, self._wants_key = Clock(origin), Tap(self.video, self.stream), True
                 self._sounds.clear()
                 self._sound_end = float("-inf")
                 return key.pts is not None and key.pts * key.time_base - origin <= latest
@@ -126,6 +127,7 @@ class Decoder:
     def frames(self, packets: Iterable["av.Packet[Any]"]) -> Iterator[Timed]:
         for packet in packets:
             if packet.stream is self.video:
+                self.tap.add(packet)
                 yield from self._decode(packet)
             else:
                 self._hear(packet)
@@ -164,8 +166,9 @@ class Decoder:
         self._pass_sounds()
 
     def start_sound(self, time: float) -> None:
-        """Begin to hand audio to the sinks, with the clock's `time` as their time 0."""
+        """Begin to hand audio and packets to the sinks, with the clock's `time` as their time 0."""
         self._sound_origin = (self.clock.origin or 0.0) + time
+        self.tap.start(self._sound_origin)
         self._pass_sounds()
 
     def _pass_sounds(self) -> None:

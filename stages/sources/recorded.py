@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,7 @@ def play(decoder: Decoder, packets: Iterable["av.Packet[Any]"], span: Span, brig
 
     frames = thinned(kept(), decoder) if stream.sampling else kept()
     upright = Upright(stream.source)(stretched(frames, brightest), decoder.pixel_aspect)
-    return numbered(((time, Picture(frame)) for time, frame in upright), stream)
+    return numbered(((time, Picture(frame, tapped=decoder.tap.works)) for time, frame in upright), stream)
 
 
 def refusal(name: str, error: OSError | av.FFmpegError) -> InputError:
@@ -114,14 +115,22 @@ class VideoFile(Source):
         stream.source, stream.inputs = str(self.path), [self.path]
 
     def frames(self, stream: Stream) -> Iterator[Frame]:
-        frames, path = self._played(stream), self.path.absolute()
-        rereader = Rereader(path, replace(self, path=path)._again)
-        yield from stream.resources.enter_context(closing(rereader)).offer(frames)
+        yield from self.rereader(stream).offer(self._played(stream))
 
-    def _again(self) -> Generator[Frame, None, None]:
-        stream = Stream(str(self.path))
+    def rereader(self, stream: Stream) -> Rereader:
+        file = replace(self, path=self.path.absolute())
+        return stream.resources.enter_context(closing(Rereader(file.path, file._again, cache(file.seeks))))
+
+    def _again(self, time: float | None) -> Generator[Frame, None, None]:
+        """From the start, or from the frame at a time of the source."""
+        stream, span = Stream(str(self.path)), self.span if time is None else Span(time - 10 * INSTANT, self.span.end)
         with stream.resources:
-            yield from self._played(stream)
+            yield from replace(self, span=span)._played(stream)
+
+    def seeks(self) -> bool:
+        """Whether a time names one frame, which can be jumped to. In other kinds of file, times may start again."""
+        with self._open(str(self.path)) as container:
+            return not container.format.flags & (av.format.Flags.ts_discont | av.format.Flags.no_timestamps).value
 
     def _played(self, stream: Stream) -> Iterator[Frame]:
         decoder = self._decoder(stream)

@@ -10,16 +10,19 @@ from isoline.pipeline import Frame, InputError, Picture
 
 # Pixels. A few seconds of pictures up to this size fit in memory, and are not worth decoding twice.
 SMALL = 1280 * 720
+JUMP = 250  # frames ahead, past which seeking is quicker than decoding on
+
+Again = Callable[[float | None], Generator[Frame, None, None]]  # from a time of the source, or from the start
 
 
 class Rereader:
     """A second pass over a file, which starts when a picture is first missed and goes only as far as it must."""
 
-    def __init__(self, path: Path, frames: Callable[[], Generator[Frame, None, None]]) -> None:
-        self._path, self._start = path, frames
+    def __init__(self, path: Path, frames: Again, seeks: Callable[[], bool]) -> None:
+        self._path, self._start, self._seeks = path, frames, seeks
         self._state = self._stat()
         self._frames: Generator[Frame, None, None] | None = None
-        self._reached = -1
+        self._reached, self._first = -1, 0
         self._waiting: weakref.WeakValueDictionary[int, Picture] = weakref.WeakValueDictionary()
         self._lock = threading.Lock()
 
@@ -30,26 +33,29 @@ class Rereader:
         """Let each large picture be lightened."""
         for frame in frames:
             if frame.picture.size[0] * frame.picture.size[1] > SMALL:
-                frame.picture.lighten = partial(self._stand_in, frame.index)
+                frame.picture.lighten = partial(self.stand_in, frame.index, frame.stream.start + frame.time)
             yield frame
 
-    def _stand_in(self, index: int, picture: Picture) -> Picture:
-        return self._waiting.setdefault(index, Picture.promised(picture, partial(self._fetch, index)))
+    def stand_in(self, index: int, time: float, picture: Picture) -> Picture:
+        """A promise of the frame at that time of the source, which is like this picture."""
+        return self._waiting.setdefault(index, Picture.promised(picture, partial(self._fetch, index, time)))
 
-    def _fetch(self, index: int) -> None:
+    def _fetch(self, index: int, time: float) -> None:
         with self._lock:
             if index not in self._waiting:
                 return
-            if self._frames is None or index <= self._reached:
-                if self._stat() != self._state:
+            is_there, behind = self._stat() == self._state, index <= self._reached
+            jumps = is_there and index > JUMP + (0 if behind else self._reached) and self._seeks()
+            if self._frames is None or behind or jumps:
+                if not is_there:
                     raise InputError(f"{self._path}: it was moved or replaced before its frames were used")
-                self._frames = self._start()
+                self._frames, self._first = (self._start(time), index) if jumps else (self._start(None), 0)
             for frame in self._frames:
-                self._reached = frame.index
+                self._reached = self._first + frame.index
                 # Another thread may be a few frames behind.
-                if waiting := self._waiting.pop(frame.index, None):
+                if waiting := self._waiting.pop(self._reached, None):
                     waiting.keep_promise(frame.picture)
-                if frame.index == index:
+                if self._reached == index:
                     return
             raise InputError(f"{self._path}: it was cut short before its frames were used")
 
