@@ -1,5 +1,6 @@
 """A live page in the browser."""
 
+import atexit
 import logging
 import math
 import threading
@@ -193,6 +194,9 @@ class Preview(Sink):
             self._server = PageServer(self.port, html, routes)
             self.url = self._server.url
             logging.getLogger("isoline").warning("Preview at %s", self.url)
+            if self.play and not stream.live:
+                logging.getLogger("isoline").warning("It plays once that page is open.")
+            atexit.register(self.stop)
 
     def write(self, frame: Frame) -> None:
         self._show.put(frame)
@@ -208,12 +212,12 @@ class Preview(Sink):
     def stay(self, pipeline: Pipeline | None = None) -> None:
         """After a run with `play`, keep the page up until Ctrl-C or `stop`. It can play `pipeline` again."""
         try:
+            inputs = self._show.stream.inputs  # none, or a pipe, cannot be read again
+            is_kept = bool(pipeline and inputs) and all(path.is_file() or path.is_dir() for path in inputs)
             while self._server:
-                show = self._show
-                is_kept = show.stream.inputs and all(path.is_file() or path.is_dir() for path in show.stream.inputs)
-                show.repeatable = bool(pipeline and is_kept and not show.stream.live)
-                if pipeline and show.repeat:
-                    pipeline.run(self)
+                self._show.repeatable = is_kept
+                if pipeline and self._show.repeat:
+                    pipeline.run(self, show=False)
                 sleep(POLL)
         finally:
             self.stop()
@@ -222,6 +226,7 @@ class Preview(Sink):
         """Take the page down."""
         server, self._server = self._server, None
         if server:
+            atexit.unregister(self.stop)
             self._show.play = False
             self._show.end(self._show.ending or "The run has ended.")
             if monotonic() - self._show.asked < 1:

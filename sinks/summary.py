@@ -26,7 +26,7 @@ from isoline.sinks.scenery import Backdrop, Heat, close_up
 PORTRAIT, DOUBT_PICTURE = 80, 160  # pixels
 MOST_DOUBT_PICTURES = 1000
 REPHOTOGRAPH = 1.3  # times as good as the portrait that an object has
-PARTIAL = 0.3  # the worth of a view of only part of it
+PARTIAL = 0.1  # the worth of a view of only part of it
 MOST_POINTS, ALL_POINTS = 4000, 300_000  # of one path, and of the page
 STRIDE = 0.15  # of an object's size: shorter steps are not drawn
 MOST_BARS, MOST_INTERVALS = 480, 40

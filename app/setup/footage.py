@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -23,6 +24,7 @@ from isoline.stages import read
 from isoline.stages.sources.decoding import open_container
 from isoline.stages.sources.live import Live
 from isoline.stages.sources.reading import seconds
+from isoline.stages.sources.recorded import VideoFile
 
 STRETCH_SECONDS, FEWEST_FRAMES, MOST_FRAMES = 8.0, 50, 300
 BACK_STEPS = 0, 2, 30  # seconds before a time at which to look for a picture, since sound can outlast the last one
@@ -34,21 +36,25 @@ class Recorded:
 
     def __init__(self, source: str, settings: Settings) -> None:
         self._source, self._fps = source, settings.fps
-        self.stream = stream = self._first(0).stream
-        self.duration = stream.duration or self._measured()
+        opened = read(source, fps=self._fps).source
+        self.stream = self._first(0).stream
+        self.duration = self._measured(opened.path) if isinstance(opened, VideoFile) else self.stream.duration or 0.0
         self.start = min(seconds(settings.start or 0, "start"), self.duration)
 
     def _first(self, start: float) -> Frame:
         with closing(iter(read(self._source, start=start, fps=self._fps))) as frames:
             return next(frames)
 
-    def _measured(self) -> float:
-        """The length of a raw stream, or of a recording whose header was never finished."""
+    def _measured(self, path: Path) -> float:
+        """A video's length. A raw stream's is only guessed from its size, and an unfinished header has none."""
         count, first, last, step = 0, math.inf, -math.inf, 1 / float(self.stream.rate)
-        with open_container(str(self.stream.inputs[0].absolute()), {}) as container, suppress(av.FFmpegError):
+        with open_container(str(path.absolute()), {"pattern_type": "none"}) as container, suppress(av.FFmpegError):
+            is_raw = container.format.flags & av.format.Flags.no_timestamps.value
+            if self.stream.duration and not is_raw:
+                return self.stream.duration
             for packet in container.demux(video=0):
                 count += bool(packet.size)
-                if packet.pts is not None:
+                if packet.pts is not None and not is_raw:
                     time = float(packet.pts * packet.time_base)
                     first, last = min(first, time), max(last, time)
         return last - first + step if first < last else count * step

@@ -59,10 +59,10 @@ function undo() {
 }
 
 function report(trial, asked, problems) {
-  const counts = new Map(trial.counts), nameOf = shape => shape.name?.trim().replace(/\s+/g, " ");
+  const counts = new Map(trial.counts);
   const speed = trial.speed && `Things move at about ${figure(trial.speed[0])} ${trial.speed[1]}.`;
   remarks = new Map(asked.map((shape, at) =>
-    [shape, { problem: problems[at], finding: KINDS[shape.kind].real ? speed : counts.get(nameOf(shape)) }]));
+    [shape, { problem: problems[at], finding: KINDS[shape.kind].real ? speed : counts.get(shape.name?.trim()) }]));
   showCards();
   $("result").className = trial.problem ? "bad" : "";
   $("result").ariaBusy = !trial.done;

@@ -27,7 +27,7 @@ class Shape:
             return tuple(map(tuple, np.array(record.get(key, ()), float).reshape(-1, 2).tolist()))  # blanks are NaN
 
         require(record["kind"] in KINDS, f"a shape is one of {', '.join(KINDS)}")
-        name = " ".join(str(record.get("name", "")).split())
+        name = str(record.get("name", "")).strip()
         return cls(record["kind"], pairs("points"), name, pairs("places"), str(record.get("unit", "")))
 
     @classmethod
@@ -39,7 +39,7 @@ class Shape:
         if kind in REGIONS:
             return cls(kind, tuple(parse_points(text, kind))) if is_polygon(text) else None
         name, _, points = text.rpartition("=")
-        return cls(kind, tuple(parse_points(points, kind)), " ".join(name.split()) or f"{kind} {number}")
+        return cls(kind, tuple(parse_points(points, kind)), name.strip() or f"{kind} {number}")
 
     @property
     def key(self) -> Any:

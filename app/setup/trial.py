@@ -45,11 +45,11 @@ class Trial:
                 before.stop(wait=True)
             if not self.problem:
                 build().run(self._keep, stream=self._stream)
-            if not (self._frames or self.problem):
-                self.problem = "its stages dropped every frame"
         except IsolineError as error:
             self.problem = str(error)
         finally:
+            if not (self._frames or self.problem):
+                self.problem = "no frame came through its stages"
             self.done = True
 
     def _keep(self, frame: Frame) -> None:

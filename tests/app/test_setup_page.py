@@ -230,8 +230,10 @@ def test_the_command_serves_only_its_own_page_and_writes_only_its_file(walk, tmp
     }
 
 
-@pytest.mark.parametrize("name", ["a.h264", "a.mkv"])
-def test_the_slider_spans_a_video_whose_header_has_no_length(tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "codec"), [("h264", "libx264"), ("matroska", "libx264"), ("mpeg1video", "mpeg1video")]
+)
+def test_the_slider_spans_a_video_whose_header_has_no_true_length(tmp_path, name, codec):
     class Unseekable:
         def write(self, data):
             return file.write(data)
@@ -241,12 +243,16 @@ def test_the_slider_spans_a_video_whose_header_has_no_length(tmp_path, name):
         encode(
             Unseekable(),
             greys,
-            format={"a.h264": "h264"}.get(name, "matroska"),
+            codec=codec,
+            format=name,
+            options={},
         )
     with closing(Session(str(tmp_path / name), tmp_path / "a.toml", {})) as session:
         assert session.footage.duration == pytest.approx(1.6, abs=0.05)
         for time, index in (0, 0), (1.08, 27), (1.9, 39):
-            assert session.footage.picture(time).bgr.mean() == pytest.approx(greys[index].mean(), abs=5)
+            assert session.footage.picture(session.footage.stream.start + time).bgr.mean() == pytest.approx(
+                greys[index].mean(), abs=5
+            )
 
 
 def test_what_cannot_work_is_refused_before_the_page_opens(walk, tmp_path):
