@@ -5,6 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from isoline.numerics.barrier import barrier
 from isoline.numerics.compiled import Floats, f32
 from isoline.numerics.flow import mismatch
 
@@ -16,6 +17,11 @@ MEDIANS, TOP_SHARE, SLOWEST = 2.0, 0.35, 0.15
 CLEARLY_BETTER = 5.0
 # Belief lost at the border, where flow is least sure and near things pass fastest.
 BORDER_DOUBT = 0.8
+LOOKS, ORDINARY = 0.6, 0.2  # what standing out is worth in a solid scene; and how far most things do
+RING, NEARER = 0.7, 3.0  # the outness from which the picture is scenery; and times its parallax that any may have
+# From solid to fluid: pixels a frame across the camera's flow, where there is detail to be sure of it.
+SWIRLING, BLURRING = (0.1, 0.2), 4.0  # and the camera's speed at which the flow is twice as unsure
+STRIKING, HALF_STANDING = 55.0, 0.55  # grey levels that stand out fully, at least; and the share that half does
 
 COLOUR_BINS = 16
 CHROMA_STEP = 3  # levels in a bin: most colours are pale
@@ -60,14 +66,52 @@ def advantage(picture: Floats, other: Floats, flow: Floats, expected: Floats) ->
     )
 
 
+def _beyond_depth(off: Floats, expected: Floats) -> Floats:
+    """What is left of a flow's departure from the camera's once a rigid scene has been allowed for.
+
+    Nearer scenery goes the same way as the rest, only faster. The picture's outer ring shows by how much.
+    """
+    way = expected / (np.hypot(*expected) + f32(SLOWEST))
+    along = (off * way).sum(0)
+    ring = along[::2, ::2][outness(*along.shape)[::2, ::2] > RING]
+    return np.asarray(off - way * along.clip(0, f32(NEARER * max(np.percentile(ring, 90), 0))), f32)
+
+
+def _standing_out(picture: Floats) -> Floats:
+    """From 0 to 1, how far each pixel's colour is cut off from the border's."""
+    barriers = np.sum([barrier(plane) for plane in picture], 0)
+    usual, most = np.percentile(barriers[::2, ::2], [50, 99.5])
+    share = (np.maximum(barriers - usual, 0) / max(most - usual, STRIKING)) ** 2
+    return np.asarray(share / (share + HALF_STANDING**2), f32)
+
+
+def _fluidity(picture: Floats, off: Floats, expected: Floats) -> float:
+    """From 0 to 1, how much of the scene is water or smoke, which swirls across the camera's flow as no solid can."""
+    sparse = np.s_[..., 1:-1:2, 1:-1:2]
+    (u, v), (x, y), luma = off[sparse], expected[sparse], picture[0]
+    speed = np.hypot(x, y)
+    detail = np.minimum(abs(luma[2::2, 1:-1:2] - luma[:-2:2, 1:-1:2]), abs(luma[1:-1:2, 2::2] - luma[1:-1:2, :-2:2]))
+    across = (abs(u * y - v * x) + SLOWEST * np.hypot(u, v)) / (speed + SLOWEST)
+    swirl = np.median(across[detail >= np.percentile(detail, 75)]) / (1 + np.median(speed) / BLURRING)
+    return float(np.interp(swirl, SWIRLING, (0, 1)))
+
+
 def independence(picture: Floats, other: Floats, flow: Floats) -> Floats:
-    """The belief, from 0 to 1, that each pixel moves otherwise than the camera would move it."""
+    """The belief, from 0 to 1, that each pixel moves otherwise than the camera would move it.
+
+    Where the scene itself is fluid, its flow says little, and what stands out from it is believed in instead.
+    """
     expected = camera_flow(flow)
-    residual = np.hypot(*(flow - expected))
+    off = flow - expected
+    fluid = f32(_fluidity(picture, off, expected))
+    residual = np.hypot(*(off := _beyond_depth(off, expected)))
     median, top = np.percentile(residual[::2, ::2], [50, 98])
     half = f32(max(MEDIANS * median, TOP_SHARE * top, SLOWEST))
     belief = residual**2 / (residual**2 + half**2) * (0.5 + 0.5 * advantage(picture, other, flow, expected))
-    return np.asarray(belief * (1 - BORDER_DOUBT * np.square(np.square(outness(*residual.shape)))), f32)
+    belief *= 1 - BORDER_DOUBT * np.square(np.square(outness(*residual.shape)))
+    standing = _standing_out(picture)
+    belief = (1 - fluid) * np.minimum(belief * (1 + LOOKS * (standing - ORDINARY)), 1) + fluid * standing
+    return np.asarray(belief, f32)
 
 
 class ColourVote:
