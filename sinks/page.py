@@ -1,7 +1,6 @@
 """What the browser pages share: one style, one frame of HTML, and pictures that travel inside it."""
 
 from base64 import b64encode
-from hashlib import sha256
 from html import escape
 from importlib.resources import files
 from typing import Any
@@ -47,6 +46,8 @@ def page(title: str, body: str, script: str = "", data: Any = None) -> str:
     """
     policy, scripts = POLICY, ""
     if script:
+        from hashlib import sha256  # slow to import
+
         code = asset("page.js") + script
         policy += f"; script-src 'sha256-{b64encode(sha256(code.encode()).digest()).decode()}'"
         inert = to_json(data).decode().replace("<", "\\u003c")

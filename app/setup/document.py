@@ -96,7 +96,7 @@ class Document:
             found, added = self._found(kind), []
             changed: dict[int, Shape | None] = {}
             for old, new in edits:
-                if old != new and (old or new).kind == kind:  # type: ignore[union-attr]
+                if old != new and kind in (old and old.kind, new and new.kind):
                     same = (at for at, shape in enumerate(found) if shape and old and shape.key == old.key)
                     if (at := next((at for at in same if at not in changed), None)) is not None:
                         changed[at] = new

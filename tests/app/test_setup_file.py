@@ -85,6 +85,12 @@ def test_a_new_option_does_not_part_a_heading_from_its_comment(file):
     )
 
 
+def test_deleting_a_shape_takes_only_its_own_comments(file):
+    text = edited(file, lambda old: [(old[name], None) for name in ("ignore", "gate", "path")])
+    assert tomllib.loads(text)["ignore"] == ["mask.png"] and "north" not in text
+    assert all(words in text for words in ("# the tree", "# Counted for the council", "# Parking\n[zone]"))
+
+
 def test_two_lines_can_swap_names(file):
     edited(file, lambda old: [(old[a], replace(old[a], name=b)) for a, b in (("gate", "path"), ("path", "gate"))])
     assert tomllib.loads(file.read_text())["line"] == {"path": [[100, 0], [100, 240]], "gate": "5,5 60,60"}

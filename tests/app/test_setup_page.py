@@ -16,7 +16,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browsing import MARKUP, WINDOWS, fetch, fits, no_errors
-from isoline import IsolineError
+from isoline import IsolineError, read
 from isoline.pipeline.events import directions
 from isoline.setup import serve
 from isoline.setup.session import Session
@@ -249,10 +249,9 @@ def test_the_slider_spans_a_video_whose_header_has_no_true_length(tmp_path, name
         )
     with closing(Session(str(tmp_path / name), tmp_path / "a.toml", {})) as session:
         assert session.footage.duration == pytest.approx(1.6, abs=0.05)
-        for time, index in (0, 0), (1.08, 27), (1.9, 39):
-            assert session.footage.picture(session.footage.stream.start + time).bgr.mean() == pytest.approx(
-                greys[index].mean(), abs=5
-            )
+        times = [frame.time for frame in read(tmp_path / name)]
+        for time, index in (0, 0), (times[27], 27), (1.9, 39):
+            assert session.footage.picture(time).bgr.mean() == pytest.approx(greys[index].mean(), abs=5)
 
 
 def test_what_cannot_work_is_refused_before_the_page_opens(walk, tmp_path):
