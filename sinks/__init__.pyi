@@ -7,6 +7,7 @@ from .masks import MaskWriter as MaskWriter
 from .notify import Notify as Notify
 from .overlay import Overlay as Overlay
 from .preview import Preview as Preview
+from .results import Tables as Tables
 from .segments import Segments as Segments
 from .summary import Summary as Summary
 from .tables import CsvWriter as CsvWriter

@@ -41,6 +41,11 @@ class Saved(NamedTuple):
     still: Path | None
 
 
+def ledger_of(folder: Path, name: str) -> Ledger:
+    """That of one source's clips. A live source has no name."""
+    return Ledger(folder / f".{name or 'camera.live'}{CLIPS}")
+
+
 def _worth(frame: Frame) -> float:
     """How much of what moves can be seen."""
     left, top, width, height = frame.view
@@ -119,7 +124,7 @@ class Clips(ReplacingSink):
         return old
 
     def _load(self, stream: Stream) -> None:
-        self._ledger = Ledger(self.folder / f".{self._prefix(stream) or 'camera.live'}{CLIPS}")
+        self._ledger = ledger_of(self.folder, self._prefix(stream))
 
     def prepare(self, stream: Stream) -> None:
         if self.folder.exists() and not self.folder.is_dir():

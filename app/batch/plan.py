@@ -9,12 +9,17 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from isoline.batch.findings import SUFFIX, Findings
 from isoline.config import names_file
 from isoline.jobs import STAGES, build_sinks, check_settings, detections_for, stage_files
 from isoline.pipeline import OutputError
+from isoline.pipeline.secrets import looked_up
 from isoline.settings import Settings
 
 RECORDS = ".isoline"  # in the output folder: work in progress, and what each finished file was made from
+# Options that change a file's episodes, clips and tables but not its other outputs; and those that change nothing.
+LATER = "clips", "before", "after", "tables", "interval", "episode_"
+IDLE = "overwrite", "quiet", "notify", "keep"
 
 
 class Outcome(NamedTuple):
@@ -29,12 +34,12 @@ def _state(path: Path) -> list[int] | None:
         return None
 
 
-def _digest(value: Any) -> str:
+def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, default=str, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _record(output: Path, out_dir: Path) -> Path:
-    return out_dir / RECORDS / f"{_digest(output.relative_to(out_dir))}.json"
+    return out_dir / RECORDS / f"{digest(output.relative_to(out_dir))}.json"
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,10 @@ class Task:
     shown: str  # as the user would have typed it, which is how the log names it
     outputs: tuple[Path, ...]
     out_dir: Path
-    recipe: str  # a digest of the input's size and date, and of the settings
-    settings: Settings = field(compare=False)
+    name: Path  # of its outputs in that folder, without a suffix
+    recipe: str  # a digest of the input's size and date, and of the settings that its outputs depend on
+    whole_recipe: str  # and of the rest
+    settings: Settings = field(compare=False, repr=False)
     typed: dict[str, Any] = field(compare=False)  # the names of masks and boxes as the log gives them
 
     def record(self, output: Path) -> Path:
@@ -56,6 +63,25 @@ class Task:
     def scratch(self) -> Path:
         """Holds a folder for each attempt."""
         return self.record(self.outputs[0]).with_suffix(".partial")
+
+    @property
+    def findings(self) -> Path:
+        return self.out_dir / RECORDS / f"{digest(self.name)}{SUFFIX}"
+
+    @property
+    def stills(self) -> Path:
+        """Where the index's pictures go, unless there are clips."""
+        return self.out_dir / "stills"
+
+    @property
+    def size(self) -> int:
+        return (_state(self.source) or [0])[0]
+
+    def has_findings(self) -> bool:
+        found = Findings.load(self.findings)
+        if found is None or found.recipe != self.whole_recipe:
+            return False
+        return self.settings.keep is not None or all((self.out_dir / name).exists() for name in found.files())
 
     def clear_leftovers(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
@@ -100,11 +126,13 @@ def _portable(settings: Settings) -> tuple[Settings, list[Any]]:
         files.update(path for text in texts for path in (stage_files(text) if key in STAGES else [Path(text)]))
     contents = [hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(files) if os.path.isfile(path)]  # noqa: PTH113 - a polygon can be too long a name
     changes["detections"] = settings.detections and settings.detections.absolute()
+    changes |= {key: folder.resolve() for key, folder in settings.given("clips", "tables").items()}
+    changes["notify"] = settings.notify and list(map(looked_up, settings.notify))
     return replace(settings, **changes), contents
 
 
 def plan(
-    files: list[tuple[Path, Path]], out_dir: Path, suffixes: list[str], settings: Settings
+    files: list[tuple[Path, Path]], out_dir: Path, suffixes: list[str], settings: Settings, taken: set[Path]
 ) -> tuple[list[Task], dict[Task, Outcome]]:
     """The tasks to run, largest first so that no core idles at the end; and those that were finished before."""
     suffixes = list(dict.fromkeys(f".{suffix.lstrip('.').lower()}" for text in suffixes for suffix in text.split(",")))
@@ -113,23 +141,26 @@ def plan(
     typed, given = settings.given("watch", "ignore"), settings
     out_dir, (settings, states) = out_dir.resolve(), _portable(settings)
     unique = {file.resolve(): (file, name) for file, name in reversed(files)}
-    options = {
-        key: value for key, value in asdict(settings).items() if value is not None and key not in ("overwrite", "quiet")
-    }
-    tasks, finished = [], {}
+    every = {key: value for key, value in asdict(settings).items() if value is not None and key not in IDLE}
+    options = {key: value for key, value in every.items() if not key.startswith(LATER)}
+    tasks, finished, reserved = [], {}, {str(path).casefold() for path in taken}
     for file, name in _distinct(dict(reversed(unique.values()))).items():
+        if any(str(out_dir / f"{name}{suffix}").casefold() in reserved for suffix in suffixes):
+            name = Path(f"{name}{file.suffix or '-1'}")
         outputs = tuple(out_dir / f"{name}{suffix}" for suffix in suffixes)
         boxes = detections_for(file, given)
-        recipe = _digest([file.resolve(), _state(file), options, states, *([_state(boxes)] if boxes else [])])
+        recipe = digest([file.resolve(), _state(file), options, states, *([_state(boxes)] if boxes else [])])
         shown = typed | ({"detections": str(boxes)} if boxes else {})
-        task = Task(file.absolute(), str(file), outputs, out_dir, recipe, settings, shown)
+        task = Task(
+            file.absolute(), str(file), outputs, out_dir, name, recipe, digest([recipe, every]), settings, shown
+        )
         earlier = [task.earlier(output) for output in outputs]
         for output, outcome in zip(outputs, earlier, strict=True):
             if output.resolve() in unique:
                 raise OutputError(f"{output}: that is an input, which is never overwritten")
             if outcome is None and output.exists() and not settings.overwrite:
                 raise OutputError(f"{output}: it was made from other input or settings (--overwrite replaces it)")
-        if all(earlier) and earlier[0]:
+        if all(earlier) and earlier[0] and task.has_findings():
             finished[task] = earlier[0]
         else:
             tasks.append(task)
@@ -137,4 +168,4 @@ def plan(
         (out_dir / RECORDS).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise OutputError(f"{out_dir}: {error.strerror}") from None
-    return sorted(tasks, key=lambda task: _state(task.source) or [0], reverse=True), finished
+    return sorted(tasks, key=lambda task: task.size, reverse=True), finished

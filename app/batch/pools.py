@@ -62,11 +62,12 @@ class _Lanes(ThreadPoolExecutor):
 
 
 @contextmanager
-def executor(jobs: int, scheduler: str | None) -> Iterator[Executor]:
+def executor(jobs: int, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
+    """A pool, and how many attempts it runs at once."""
     if scheduler is None:
         lanes = _Lanes(jobs)
         try:
-            yield lanes
+            yield lanes, jobs
         finally:
             lanes.stop()
         return
@@ -79,4 +80,4 @@ def executor(jobs: int, scheduler: str | None) -> Iterator[Executor]:
             f"{masked(scheduler) if '://' in scheduler else scheduler}: no Dask scheduler answers there"
         ) from None
     with client:
-        yield client.get_executor(pure=False)
+        yield client.get_executor(pure=False), sum(client.nthreads().values())

@@ -4,11 +4,14 @@ import glob
 import os
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 
 from isoline.batch.plan import RECORDS, is_output
 from isoline.pipeline import InputError
 from isoline.pipeline.secrets import is_url, masked
+from isoline.sinks.keep import CLIPS
+from isoline.sinks.ledger import Ledger
 
 VIDEOS = {
     ".264", ".265", ".3g2", ".3gp", ".3gpp", ".amv", ".asf", ".av1", ".avi", ".cine", ".dav", ".divx", ".dv", ".f4v",
@@ -19,12 +22,19 @@ VIDEOS = {
 MOST_KINDS = 12  # named in the report
 
 
+def _clips_in(top: Path | None, folder: Path) -> set[str]:
+    """The names of those that batches have written there, if this one writes there too."""
+    ledgers = folder.glob(f".*{CLIPS}") if top and folder.resolve().is_relative_to(top) else ()
+    return {path.name for ledger in ledgers for path in Ledger(ledger).entries}
+
+
 class Search:
     """Finds videos by their suffixes, and keeps count of all that it passes over."""
 
-    def __init__(self, out_dir: Path) -> None:
+    def __init__(self, out_dir: Path, clips: Path | None = None) -> None:
         self.out_dir = out_dir
         self.passed_over: Counter[str] = Counter()
+        self._clips = cache(partial(_clips_in, clips and clips.resolve()))
 
     def files(self, text: str) -> Iterator[tuple[Path, Path]]:
         """Each file, and the name that it would like: below a folder its place is kept."""
@@ -57,7 +67,7 @@ class Search:
             yield from (Path(folder, name) for name in names if name not in hidden)
 
     def _takes(self, file: Path) -> bool:
-        if is_output(file, self.out_dir):
+        if is_output(file, self.out_dir) or file.name in self._clips(file.parent):
             return False
         # A broken link is kept, so that it fails by name.
         is_video = file.suffix.lower() in VIDEOS and (file.is_file() or not file.exists())
