@@ -43,7 +43,7 @@ class Watching:
     ] = None
     episode_largest: Annotated[float | None, _flag(EPISODES, "And at most this many.", "AREA")] = None
     episode_pause: Annotated[
-        str | None, _flag(EPISODES, "An episode ends after so long without movement.", "TIME", "3")
+        str | None, _flag(EPISODES, "An episode ends after so long without movement.", "TIME", "2")
     ] = None
 
     redact: Annotated[

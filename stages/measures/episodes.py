@@ -13,9 +13,12 @@ from isoline.pipeline.errors import require
 from isoline.pipeline.objects import Points
 from isoline.pipeline.shapes import check_in_view, polygon
 
-PAUSE = 3.0  # seconds without movement that end an episode
+PAUSE = 2.0  # seconds without movement that end an episode
 LONGEST_PAUSE = 300.0  # a pause is held in memory, in case its episode goes on
-LINGERING = 4  # times as long, while one that moved in it is still in view: a visitor stops, and then goes on
+# A visitor stops and then goes on, and is never quite still meanwhile; a parked car is. So an episode waits for one
+# that moved in it: until it has been quite still for the first of these seconds, or in one place for the second.
+PARKED, LONGEST_STAY = 6.0, 30.0
+STIR = 0.005  # of an object's size, by which its outline changes when it is not quite still
 PAUSE_FRAMES = 3  # so that each frame of a time-lapse is not an episode
 STRIDE = 0.15  # of an object's size: an outline wavers by less
 LONGEST_STRIDE = 0.02  # of the picture's width, so that a thing that fills the view need not go far
@@ -29,6 +32,9 @@ class _Rest:
 
     box: BoxXYWH
     since: float
+    shape: TrackedObject  # as it was when it last stirred
+    stirred: float
+    seen: float = 0.0
     moved: float = -math.inf  # the last time that it did
     episode: int = 0  # the last that it moved in
 
@@ -44,6 +50,11 @@ def _shift(was: BoxXYWH, now: BoxXYWH, frame: Frame, stride: float) -> float:
         far = near if min(was[axis] + was[axis + 2], now[axis] + now[axis + 2]) > high else far
         shifts.append(min(abs(near), abs(far)) * (near * far > 0))
     return math.hypot(*shifts)
+
+
+def _stirs(was: TrackedObject, now: TrackedObject) -> bool:
+    sides = (abs(a - b) / 2 for a, b in zip(was.box, now.box, strict=True))
+    return max(math.dist(was.centroid, now.centroid), *sides) > STIR * math.sqrt(now.area)
 
 
 def _corners(zone: Zone, frame: Frame) -> Points:
@@ -68,13 +79,17 @@ class _Episodes:
         self.open: Episode | None = None
         self.last = Episode(0, 0, -math.inf)
         self.still = 0  # frames since a movement
-        self.outages = 0
+        self.outages, self.time = 0, -math.inf
 
     def _moved(self, frame: Frame) -> Iterator[tuple[TrackedObject, _Rest, float]]:
         """Each object that has gone a stride, and when it set out."""
-        before, self.rests = self.rests, {}
+        self.rests = {key: rest for key, rest in self.rests.items() if frame.time - rest.seen <= self.pause or rest.seen == self.time}
+        self.time = frame.time
         for found in frame.objects:
-            rest = self.rests[found.id] = before.get(found.id) or _Rest(found.box, frame.time)
+            rest = self.rests[found.id] = self.rests.get(found.id) or _Rest(found.box, frame.time, found, frame.time)
+            rest.seen = frame.time
+            if _stirs(rest.shape, found):
+                rest.shape, rest.stirred = found, frame.time
             stride = min(STRIDE * math.sqrt(found.area), LONGEST_STRIDE * frame.view.width)
             if found.state != "resting" and _shift(rest.box, found.box, frame, stride) > stride:
                 since, rest.box, rest.since = rest.since, found.box, frame.time
@@ -82,20 +97,29 @@ class _Episodes:
                     rest.moved = frame.time
                     yield found, rest, since
 
-    def _is_over(self, episode: Episode, frame: Frame) -> bool:
-        gaps = frame.stream.gaps
-        if len(gaps) > self.outages and gaps[self.outages].end <= frame.time:
-            self.outages, self.rests = sum(gap.end <= frame.time for gap in gaps), {}
-            if gaps[self.outages - 1].end > episode.end:
-                return True
-        lingers = any(rest.episode == episode.number for rest in self.rests.values())
-        return self.still >= PAUSE_FRAMES and frame.time - episode.end > self.pause * (LINGERING if lingers else 1)
+    def _was_lost(self, frame: Frame) -> bool:
+        gaps, before = frame.stream.gaps, self.outages
+        while len(gaps) > self.outages and gaps[self.outages].end <= frame.time:
+            self.outages += 1
+        return self.outages > before
+
+    def _is_over(self, episode: Episode, time: float, movers: list[_Rest]) -> bool:
+        if self.still < PAUSE_FRAMES or time - episode.end <= self.pause:
+            return False
+        staying = [rest for rest in self.rests.values() if rest.episode == episode.number and time - rest.seen <= self.pause]
+        staying = [rest for rest in staying if time - rest.stirred <= PARKED and time - rest.moved <= LONGEST_STAY]
+        # Someone else's passing is an episode of its own.
+        goes_on = any(mover.box.gap_to(rest.box) < 0 for mover in movers for rest in staying)
+        return not (goes_on if movers else staying)
 
     def at(self, frame: Frame) -> Activity:
-        if self.open and self._is_over(self.open, frame):
+        if lost := self._was_lost(frame):
+            self.rests = {}
+        moved = list(self._moved(frame))
+        if self.open and (lost or self._is_over(self.open, frame.time, [rest for _, rest, _ in moved])):
             self.last, self.open = self.open, None
         self.still += 1
-        for found, rest, since in self._moved(frame):
+        for found, rest, since in moved:
             start = max(since, frame.time - HINDSIGHT, self.last.end)
             episode = self.open or Episode(self.last.number + 1, start, start)
             zones = (mark.name for mark in (frame.get(Counts) or Counts()).marks if found.id in mark.inside)
@@ -127,7 +151,7 @@ def find_episodes(
     max_area: float = math.inf,
     pause: float = PAUSE,
 ) -> Iterator[Frame]:
-    """Add `Activity`. An episode lasts until nothing has moved for `pause` seconds.
+    """Add `Activity`. An episode lasts until nothing has moved for `pause` seconds, and no visitor has only stopped.
 
     Only objects with one of the `labels`, within the areas and in one of the `zones` count. A zone is a polygon, or
     the name of one that is counted.
