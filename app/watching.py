@@ -7,13 +7,13 @@ from isoline.pipeline import Chain, Sink
 from isoline.pipeline.errors import require
 from isoline.pipeline.shapes import is_polygon, parse_points, polygon
 from isoline.settings import Settings
-from isoline.stages.measures.episodes import check_limits, find_episodes
+from isoline.stages.measures.episodes import check_limits
 from isoline.stages.sources.reading import seconds
 
 
 def redaction(settings: Settings) -> Chain:
     """Straight after tracking, so that no later stage can filter an object out of it, or see what it hides."""
-    return stages.redact(settings.redact) if settings.redact else Chain()  # type: ignore[attr-defined, no-any-return, unused-ignore]
+    return stages.redact(settings.redact) if settings.redact else Chain()
 
 
 def _zone(text: str, settings: Settings) -> Any:
@@ -30,12 +30,12 @@ def episodes(settings: Settings) -> Chain:
     given = {name: value for name, value in limits.items() if value is not None}
     check_limits(**given)
     zones = [_zone(text, settings) for text in settings.episode_zone or ()]
-    return find_episodes(zones=zones, labels=settings.episode_label or (), **given)
+    return stages.find_episodes(zones=zones, labels=settings.episode_label or (), **given)
 
 
 def finishing(settings: Settings) -> Chain:
     """The last stages of a run."""
-    cutting = stages.cut_out_objects(backdrop=None) if settings.cut_out else Chain()  # type: ignore[arg-type, unused-ignore]
+    cutting = stages.cut_out_objects(backdrop=None) if settings.cut_out else Chain()
     return episodes(settings) | cutting
 
 

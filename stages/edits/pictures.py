@@ -4,17 +4,12 @@ import math
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-import cv2
 import numpy as np
 
 from isoline.pipeline import Frame, Frames, Hidden, Picture, TrackedObject, View, per_frame, stage
 from isoline.pipeline.errors import require
-from isoline.pipeline.objects import fill
-from isoline.pipeline.picture import planes_of, shrink, yuv_frame
+from isoline.pipeline.picture import shrink, yuv_frame
 from isoline.stages.sources.upright import check_size
-
-BLUR_CELLS = 5  # a blurred object keeps about this many patches of colour along its longer side
-BLUR_MARGIN = 0.06  # of that side, also blurred round it, since outlines are not perfect
 
 
 @per_frame(provides=[])
@@ -30,7 +25,8 @@ def resize(frame: Frame, width: int | None = None, height: int | None = None) ->
     planes = [
         shrink(plane, size) for plane, size in zip(frame.picture.planes, ((width, height), half, half), strict=True)
     ]
-    return frame.replace(image=Picture(yuv_frame(planes, frame.picture.colour)))
+    alpha = None if frame.picture.alpha is None else shrink(frame.picture.alpha, (width, height))
+    return frame.replace(image=Picture(yuv_frame(planes, frame.picture.colour)).with_alpha(alpha))
 
 
 @per_frame(provides=[])
@@ -45,6 +41,8 @@ def crop(frame: Frame, x: int, y: int, width: int, height: int) -> Frame:
         luma, *chroma = frame.picture.planes
         halves = [plane[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2] for plane in chroma]
         picture = Picture(yuv_frame([luma[top:bottom, left:right], *halves], frame.picture.colour))
+    if frame.picture.alpha is not None:
+        picture.with_alpha(frame.picture.alpha[top:bottom, left:right])
     (across, down), view = frame.pixel_size, frame.view
     kept = View(view.left + left * across, view.top + top * down, (right - left) * across, (bottom - top) * down)
     return frame.replace(image=picture, view=kept)
@@ -77,42 +75,3 @@ def filter_objects(
         areas = ((found, math.pi / 4 * found.extent[2] * found.extent[3]) for found in hidden.objects)
         return result.add(Hidden(tuple(filter(keep, (found for found, area in areas if min_area <= area <= max_area)))))
     return result
-
-
-@per_frame(needs=[TrackedObject], provides=[])
-def blur_objects(frame: Frame) -> Frame:
-    """Blur each object beyond recognition. Whatever was not tracked stays sharp."""
-    if not frame.objects:
-        return frame
-    result = yuv_frame(frame.picture.planes, frame.picture.colour)
-    for found in frame.objects:
-        first, last = frame.to_picture([found.box[:2], np.add(found.box[:2], found.box[2:])])
-        margin = 2 + round(BLUR_MARGIN * float(max(last - first)))
-        left, top = ((first - margin).clip(0, frame.picture.size).astype(int) & ~1).tolist()
-        right, bottom = (last + margin + 1).clip(0, frame.picture.size).astype(int).tolist()
-        if left >= right or top >= bottom:
-            continue
-        # Holes are blurred too: a face can match the wall behind it.
-        solid = np.zeros((bottom - top, right - left), np.uint8)
-        for outer, _ in found.contours:
-            fill(solid, [frame.to_picture(outer) - np.array([left, top], np.float32)], 255)
-        mask = cv2.dilate(solid, np.ones((2 * margin + 1,) * 2, np.uint8)) > 0
-        cells = [max(1, round(BLUR_CELLS * side / max(mask.shape))) for side in mask.shape[::-1]]
-        for plane, step in zip(planes_of(result), (1, 2, 2), strict=True):
-            inside = mask[::step, ::step]
-            part = plane[top // step :, left // step :][: inside.shape[0], : inside.shape[1]]
-            coarse = cv2.resize(part, cells, interpolation=cv2.INTER_AREA)
-            np.copyto(part, cv2.resize(coarse, part.shape[::-1]), where=inside)
-    return frame.replace(image=Picture(result))
-
-
-@per_frame(needs=[TrackedObject], provides=[])
-def cut_out_objects(frame: Frame, *, backdrop: tuple[int, int, int] = (0, 0, 0)) -> Frame:
-    """Keep only the objects, on a plain BGR colour."""
-    mask = np.zeros(frame.image.shape[:2], np.uint8)
-    for found in frame.objects:
-        fill(mask, map(frame.to_picture, found.rings), 1)
-    image = np.empty_like(frame.image)
-    image[:] = np.tile(np.array(backdrop, np.uint8), (image.shape[1], 1))
-    cv2.copyTo(frame.image, mask, image)
-    return frame.replace(image=image)

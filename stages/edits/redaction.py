@@ -2,13 +2,14 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, get_args
 
 import cv2
 import numpy as np
 
 from isoline.pipeline import Frame, Frames, Picture, Stream, TrackedObject, stage
+from isoline.pipeline.boxes import BoxXYWH
 from isoline.pipeline.errors import require
 from isoline.pipeline.links import in_order
 from isoline.pipeline.picture import Pixels, planes_of, yuv_frame
@@ -17,7 +18,8 @@ from isoline.stages.evidence.checks import is_on_grid
 
 How = Literal["blur", "pixelate", "fill"]
 
-PAD = 0.12  # of a box's sides, added on each
+# Of a box's sides, added to its left and top, and to its right and bottom. Outlines most often miss a head.
+PAD_FIRST, PAD_LAST = (0.1, 0.2), (0.1, 0.05)
 HOLD = 0.15  # seconds before and after a frame for which its boxes stay
 MOST_HELD = 30  # frames
 CELLS = 6  # the most patches of colour that are left along a covered region's longer side
@@ -25,12 +27,27 @@ SMALLEST_CELL = 8  # pixels
 BLACK = 16, 128, 128
 
 
-def _corners(frame: Frame, suspects: Suspects) -> np.ndarray:
-    """The padded boxes as left, top, right and bottom in pairs of the picture's pixels, which share their chroma."""
-    boxes = np.array(suspects.boxes, float).reshape(-1, 4)
-    pad = PAD * boxes[:, 2:]
-    first, last = ((frame.to_picture(p) + 0.5) / 2 for p in (boxes[:, :2] - pad, boxes[:, :2] + boxes[:, 2:] + pad))
-    return np.hstack([np.floor(first), np.ceil(last)]).clip(0, 1 << 20).astype(int)
+def _paint(mask: Pixels, frame: Frame, boxes: Iterable[BoxXYWH]) -> None:
+    """A mask has a value for each two by two pixels of the picture, since they share their chroma."""
+    corner, sides = np.hsplit(np.array(list(boxes), float).reshape(-1, 4), 2)
+    first, last = (
+        (frame.to_picture(p) + 0.5) / 2 for p in (corner - sides * PAD_FIRST, corner + sides + sides * PAD_LAST)
+    )
+    for left, top, right, bottom in np.hstack([np.floor(first), np.ceil(last)]).clip(0, 1 << 20).astype(int).tolist():
+        mask[top:bottom, left:right] = 1
+
+
+def _mask(frame: Frame, own: Suspects, near: Iterable[Suspects]) -> Pixels:
+    size = [(side + 1) // 2 for side in frame.picture.size]
+    mask = np.zeros(size[::-1], np.uint8)
+    if own.unwatched:
+        barred, spanned = own.unwatched
+        first, last = (frame.to_picture(np.reshape(spanned.xyxy, (2, 2))) + 0.5) / 2
+        scale = (last - first) / barred.shape[::-1]
+        matrix = np.column_stack([np.diag(scale), first + scale / 2 - 0.5])
+        cv2.warpAffine(barred, matrix, size, mask, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
+    _paint(mask, frame, (box for suspects in near for box in suspects.boxes))
+    return mask
 
 
 def _coarsened(part: Pixels, cell: int, how: How) -> Pixels:
@@ -43,7 +60,6 @@ def _coarsened(part: Pixels, cell: int, how: How) -> Pixels:
 
 
 def _covered(picture: Picture, mask: Pixels, how: How) -> Picture:
-    """`mask` has the size of the chroma."""
     result = yuv_frame(picture.planes, picture.colour)
     planes = planes_of(result)
     regions = [cv2.boundingRect(ring) for ring in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]]
@@ -61,15 +77,15 @@ def _covered(picture: Picture, mask: Pixels, how: How) -> Picture:
     return Picture(result).with_alpha(picture.alpha)
 
 
+def _is_pictorial(kind: type, value: object) -> bool:
+    """The tracker's working pictures, its means of making them again, and whatever else can be shown as a picture."""
+    is_inner = type(value).__module__ == Frame.__module__
+    return is_on_grid(value) or hasattr(kind, "view_name") or hasattr(value, "view_name") or is_inner
+
+
 def _bare(frame: Frame) -> Frame:
-    """Without the tracker's working pictures, nor anything else that can be shown as one."""
-    values = (frame.get(kind) for kind in frame.data if not (kind.__name__[0] == "_" or _is_pictorial(kind)))
-    data = {type(value): value for value in values if not (is_on_grid(value) or hasattr(value, "view_name"))}
+    data = {kind: value for kind, value in frame.data.items() if not _is_pictorial(kind, value)}
     return Frame(frame.index, frame.time, frame.picture, frame.stream, frame.objects, data, frame.view)
-
-
-def _is_pictorial(kind: type) -> bool:
-    return hasattr(kind, "view_name") or (kind.__module__.startswith("isoline.") and hasattr(kind, "fault"))
 
 
 def _mark(stream: Stream) -> None:
@@ -79,22 +95,19 @@ def _mark(stream: Stream) -> None:
 def _redacted(frames: Frames, how: How) -> Iterator[Frame]:
     watch = Watch()
     held: deque[Frame] = deque()
-    seen: deque[tuple[float, Frame, Suspects]] = deque()
+    seen: deque[tuple[float, Suspects]] = deque()  # of those, and of the frames just before
 
     def oldest() -> Frame:
         frame = held.popleft()
         # The frame before always counts, as does the next, however far apart frames are.
         while len(seen) > len(held) + 2 and seen[0][0] < frame.time - HOLD:
             seen.popleft()
-        mask = np.zeros([(side + 1) // 2 for side in frame.picture.size[::-1]], np.uint8)
-        for _, _, suspects in seen:
-            for left, top, right, bottom in _corners(frame, suspects).tolist():
-                mask[top:bottom, left:right] = 1
+        mask = _mask(frame, seen[-1 - len(held)][1], (suspects for _, suspects in seen))
         return frame.replace(image=_covered(frame.picture, mask, how)) if mask.any() else frame
 
     for frame in frames:
         frame.stream.redacted = True
-        seen.append((frame.time, frame, watch.at(frame)))
+        seen.append((frame.time, watch.at(frame)))
         held.append(_bare(frame))
         while len(held) > MOST_HELD or (len(held) > 1 and frame.time - held[0].time >= HOLD - 1e-6):
             yield oldest()
