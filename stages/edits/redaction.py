@@ -30,9 +30,8 @@ BLACK = 16, 128, 128
 def _paint(mask: Pixels, frame: Frame, boxes: Iterable[BoxXYWH]) -> None:
     """A mask has a value for each two by two pixels of the picture, since they share their chroma."""
     corner, sides = np.hsplit(np.array(list(boxes), float).reshape(-1, 4), 2)
-    first, last = (
-        (frame.to_picture(p) + 0.5) / 2 for p in (corner - sides * PAD_FIRST, corner + sides + sides * PAD_LAST)
-    )
+    padded = corner - sides * PAD_FIRST, corner + sides + sides * PAD_LAST
+    first, last = ((frame.to_picture(points) + 0.5) / 2 for points in padded)
     for left, top, right, bottom in np.hstack([np.floor(first), np.ceil(last)]).clip(0, 1 << 20).astype(int).tolist():
         mask[top:bottom, left:right] = 1
 

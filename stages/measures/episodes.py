@@ -83,12 +83,8 @@ class _Episodes:
 
     def _moved(self, frame: Frame) -> Iterator[tuple[TrackedObject, _Rest, float]]:
         """Each object that has gone a stride, and when it set out."""
-        self.rests = {
-            key: rest
-            for key, rest in self.rests.items()
-            if frame.time - rest.seen <= self.pause or rest.seen == self.time
-        }
-        self.time = frame.time
+        oldest, self.time = min(frame.time - self.pause, self.time), frame.time  # it may be hidden for a moment
+        self.rests = {key: rest for key, rest in self.rests.items() if rest.seen >= oldest}
         for found in frame.objects:
             rest = self.rests[found.id] = self.rests.get(found.id) or _Rest(found.box, frame.time, found, frame.time)
             rest.seen = frame.time
@@ -110,9 +106,7 @@ class _Episodes:
     def _is_over(self, episode: Episode, time: float, movers: list[_Rest]) -> bool:
         if self.still < PAUSE_FRAMES or time - episode.end <= self.pause:
             return False
-        staying = [
-            rest for rest in self.rests.values() if rest.episode == episode.number and time - rest.seen <= self.pause
-        ]
+        staying = [rest for rest in self.rests.values() if rest.episode == episode.number]
         staying = [rest for rest in staying if time - rest.stirred <= PARKED and time - rest.moved <= LONGEST_STAY]
         # Someone else's passing is an episode of its own.
         goes_on = any(mover.box.gap_to(rest.box) < 0 for mover in movers for rest in staying)
