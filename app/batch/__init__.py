@@ -51,7 +51,7 @@ def run_batch(
     if tasks:
         with executor(jobs or os.cpu_count() or 1, scheduler) as (pool, cores), progress_bar() as progress:
             bar = progress.add_task("batch", total=len(tasks), note="", visible=not settings.quiet)
-            for number, (task, outcome) in enumerate(outcomes_of(tasks, pool, cores), 1):
+            for number, (task, outcome) in enumerate(outcomes_of(tasks, pool, cores, scheduler is None), 1):
                 outcomes[task] = outcome
                 progress.update(bar, completed=number, note=f"{number} of {len(tasks)} files")
     for task in outcomes:

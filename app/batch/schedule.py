@@ -16,9 +16,12 @@ def _outcome(future: "Future[Outcome]") -> Outcome:
         return Outcome("failed", f"its worker was lost ({type(error).__name__})")
 
 
-def outcomes_of(tasks: list[Task], pool: Executor, cores: int) -> Iterator[tuple[Task, Outcome]]:
+def outcomes_of(tasks: list[Task], pool: Executor, cores: int, local: bool) -> Iterator[tuple[Task, Outcome]]:
     """As they finish."""
     split = shares(tasks, cores)
+    if local and len(tasks) == 1 and not any(split.values()):  # a worker would only take time to start
+        yield tasks[0], attempt(tasks[0])
+        return
     parts = {task: [pool.submit(track_part, task, part) for part in own] for task, own in split.items() if own}
     attempts: dict[Future[Any], Task] = {pool.submit(attempt, task): task for task in tasks if task not in parts}
     while attempts or parts:
