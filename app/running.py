@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -61,11 +62,25 @@ class _Bar(Tally):
         self.progress: Progress | None = progress_bar() if shown else None
         self._due = 0.0
 
+    def prepare(self, stream: Stream) -> None:
+        super().prepare(stream)
+        stream.on_survey.append(partial(self._survey, stream))
+
+    def _start(self, stream: Stream) -> None:
+        if self.progress and not self.progress.tasks:
+            self.progress.start()
+            stream.resources.callback(self.progress.stop)  # a run may fail before this sink opens
+            self._task = self.progress.add_task(stream.source, total=stream.duration, note="")
+
+    def _survey(self, stream: Stream, time: float) -> None:
+        if self.progress and (now := monotonic()) >= self._due:
+            self._start(stream)
+            self._due = now + REFRESH_SECONDS
+            self.progress.update(self._task, completed=min(time, 0.99 * (stream.duration or 0)), note="first pass")
+
     def open(self, frame: Frame) -> None:
         super().open(frame)
-        if self.progress:
-            self.progress.start()
-            self._task = self.progress.add_task(frame.stream.source, total=frame.stream.duration, note="")
+        self._start(frame.stream)
 
     def write(self, frame: Frame) -> None:
         super().write(frame)

@@ -151,7 +151,7 @@ def _feed(sinks: tuple[Sink, ...], frames: Frames) -> Iterator[Frame]:
     first = next(frames, None)
     if first is None:
         return
-    if first.stream.sampling:  # a look ahead that passes through a branch
+    if first.stream.sampling or first.stream.repeating:  # a second pass that passes through a branch
         yield first
         yield from frames
         return

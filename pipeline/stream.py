@@ -57,6 +57,8 @@ class Stream:
     live: bool = False
     has_detector: bool = False  # so its objects are what that finds
     sampling: bool = False  # true in the short extra pass that looks ahead in a file
+    repeating: bool = False  # true in a second pass over all of a file, which only fetches its pictures again
+    on_survey: list[Callable[[float], None]] = field(default_factory=list)  # told the time while frames are held back
     dropped: int = 0
     damaged: int = 0
     gaps: list[Gap] = field(default_factory=list)

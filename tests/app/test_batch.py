@@ -40,7 +40,9 @@ def archive(walk, tmp_path):
 
 
 def outputs(folder):
-    return sorted(str(p.relative_to(folder)) for p in folder.rglob("*") if p.is_file() and ".isoline" not in p.parts)
+    """Each file's own."""
+    shared = {".isoline", "stills", "episodes.csv", "index.html"}
+    return sorted(str(p.relative_to(folder)) for p in folder.rglob("*") if p.is_file() and not shared & set(p.parts))
 
 
 def test_names_do_not_collide_logs_equal_single_runs_and_a_bad_file_costs_only_itself(archive):
