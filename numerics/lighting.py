@@ -12,6 +12,7 @@ FURTHEST = 12  # bins from the overall gain past which a sample is taken for an 
 TRUST = 12  # votes for the overall gain in every neighbourhood, so that it prevails inside large objects
 # The light has been switched if this share of each of most parts of the picture misfits at once.
 SWITCH_SHARE, SWITCH_PARTS = 0.15, 0.7
+UNCHANGED = 0.35  # and if less than this share is just as it was
 PARTS, STRIDE = 4, 4  # along each side; and pixels between the samples of each
 PALE = 2.5  # times the saturation that a picture in colour has, at least, beside one without
 
@@ -80,20 +81,21 @@ def lighting(planes: Bytes, model: Floats, occupied: Bytes) -> tuple[Floats, Flo
 
 
 @kernel
-def switched(odds: Floats, occupied: Bytes) -> bool:
-    """Whether the picture misfits all over, objects aside."""
+def switched(odds: Floats, occupied: Bytes, planes: Bytes, model: Floats) -> bool:
+    """Whether the picture misfits all over, objects aside. Between the cars of a rush hour, the road is as it was."""
     height, width = odds.shape
-    calm = 0
+    calm = same = 0
     for part in range(PARTS * PARTS):
         row, column = divmod(part, PARTS)
         misfits = seen = 0
         for y in range(row * height // PARTS, (row + 1) * height // PARTS, STRIDE):
             for x in range(column * width // PARTS, (column + 1) * width // PARTS, STRIDE):
                 misfits, seen = misfits + ((odds[y, x] > 0) & (occupied[y, x] == 0)), seen + 1
+                same += abs(planes[0, y, x] - model[0, y, x]) < 2 * (model[3, y, x] + ONE)
         calm += misfits <= SWITCH_SHARE * seen
         if calm > (1 - SWITCH_PARTS) * PARTS * PARTS:
             return False
-    return True
+    return same * STRIDE**2 < UNCHANGED * height * width
 
 
 @kernel

@@ -12,7 +12,7 @@ from isoline.numerics.flow import mismatch
 FIT_STRIDE, FIT_ROUNDS = 8, 8
 # A residual counts as half moving at the largest of: this many median residuals; this share of the
 # 98th percentile, since flow spills out of fast objects; and this many pixels a frame.
-MEDIANS, TOP_SHARE, SLOWEST = 2.0, 0.35, 0.15
+MEDIANS, TOP_SHARE, SLOWEST = 2.0, 0.25, 0.15
 # Grey levels by which a pixel's own flow must beat the camera's for full belief. With none, half is left.
 CLEARLY_BETTER = 5.0
 # Belief lost at the border, where flow is least sure and near things pass fastest.

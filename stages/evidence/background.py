@@ -113,7 +113,7 @@ class _Learner:
                 self.background.model[3:] += np.array(louder, f32)[:, None, None]
                 continue
             explain_light(odds, deviations, picture, model, occupied, f32(noise))
-            if not (may_adapt and switched(odds, occupied)):
+            if not (may_adapt and switched(odds, occupied, picture, model)):
                 break
             self._relight(planes)
         promote_uncast(odds, deviations, model)

@@ -24,7 +24,7 @@ BELIEF_SECONDS = 0.15  # over which belief is averaged along the flow, each way 
 COLOUR_SECONDS = 1.4
 AHEAD_SECONDS, AHEAD_FRAMES = 0.4, 12  # the most that a file's frames wait for later ones
 # The vote's log-odds are timid beside the tracker's own terms, and flow spills over an object's edge.
-GAIN, BIAS = 3.0, -0.8
+GAIN, BIAS = 3.0, -2.0
 
 
 class _Step(NamedTuple):
