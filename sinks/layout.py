@@ -17,6 +17,8 @@ SLOTS = list(product(range(FURTHEST + 1), (0, 1, -1), ((1, -1), (1, 1), (0, 1), 
 TOUCHING = len(SLOTS) // (FURTHEST + 1)
 _SHARES = np.linspace(0, 1, SAMPLES)
 
+Pair = Sequence[float]
+
 
 class Place(NamedTuple):
     """A label's corner, on even pixels as 4:2:0 needs."""
@@ -51,20 +53,20 @@ class Layout:
         cell = self._cell
         return np.s_[top // cell : (top + height - 1) // cell + 1, left // cell : (left + width - 1) // cell + 1]
 
-    def _try(self, slot: int, points: Points, middle: list[float], sides: tuple[int, int]) -> Place:
-        steps, shift, (axis, way) = SLOTS[slot]
-        other = 1 - axis
-        corner = [0.0, 0.0]
-        corner[other] = min(max(middle[other] + (shift - 1) * sides[other] / 2, 0), self._size[other] - sides[other])
-        # It comes in from that side until it meets the outline.
-        away = abs(points[other] - (corner[other] + sides[other] / 2))
-        reach = np.where(away <= max(sides[other] / 2 + self._gap, away.min()), way * points[axis], -np.inf)
-        x, y = touch = points[:, reach.argmax()].tolist()
-        edge = touch[axis] + way * (self._gap + steps * sides[1])
-        corner[axis] = min(max(edge - sides[axis] * (way < 0), 0), self._size[axis] - sides[axis])
-        left, top = (int(value) // 2 * 2 for value in corner)
-        end = min(max(x, left), left + sides[0]), min(max(y, top), top + sides[1])
-        return Place(left, top, slot, ((x, y), end) if abs(end[0] - x) + abs(end[1] - y) > 3 * self._gap else ())
+    def _meeting(self, slot: int, points: Points, middle: Pair, sides: tuple[int, int]) -> tuple[float, Pair]:
+        """A label comes in from the slot's side: where it lies along that side, and the point that it meets."""
+        _, shift, (axis, way) = SLOTS[slot]
+        side, room = sides[1 - axis], self._size[1 - axis] - sides[1 - axis]
+        along = min(max(middle[1 - axis] + (shift - 1) * side / 2, 0), room)
+        away = abs(points[1 - axis] - (along + side / 2))
+        reach = np.where(away <= max(side / 2 + self._gap, away.min()), way * points[axis], -np.inf)
+        return along, points[:, reach.argmax()].tolist()
+
+    def _standing(self, slot: int, along: float, met: Pair, sides: tuple[int, int]) -> tuple[int, int]:
+        steps, _, (axis, way) = SLOTS[slot]
+        edge = met[axis] + way * (self._gap + steps * sides[1]) - sides[axis] * (way < 0)
+        out, across = int(min(max(edge, 0), self._size[axis] - sides[axis])) // 2 * 2, int(along) // 2 * 2
+        return (across, out) if axis else (out, across)
 
     def place(self, ring: Points, width: int, height: int, before: int = 0) -> Place | None:
         """Room for a label beside `ring`, or None. It keeps the slot that it had `before` while that is clear."""
@@ -75,20 +77,25 @@ class Layout:
         if not points.size:  # it surrounds the picture, or passes by a corner
             points = ring.min(0).clip(0, self._size)[:, None]
         middle = ((points.min(1) + points.max(1)) / 2).tolist()
-        best, least = None, np.inf
+        meetings: dict[int, tuple[float, Pair]] = {}
+        best, least, sides = None, np.inf, (width, height)
         for slot in dict.fromkeys([before * (before < TOUCHING), *range(TOUCHING), before, *range(len(SLOTS))]):
             if best and best.slot < TOUCHING <= slot - TOUCHING:
                 continue  # rather on an object than far from its own
-            place = self._try(slot, points, middle, (width, height))
-            cells = self._cells(place.left, place.top, width, height)
-            if self._labels[cells].any():
+            if slot % TOUCHING not in meetings:
+                meetings[slot % TOUCHING] = self._meeting(slot, points, middle, sides)
+            corner = self._standing(slot, *meetings[slot % TOUCHING], sides)
+            cells = self._cells(*corner, *sides)
+            if np.count_nonzero(self._labels[cells]):
                 continue
             # Its own outline reaches into the rim of cells.
-            covered = int(np.count_nonzero(self._objects[cells][1:-1, 1:-1]))
-            if covered < least:
-                best, least = place, covered
+            if (covered := int(np.count_nonzero(self._objects[cells][1:-1, 1:-1]))) < least:
+                best, least = Place(*corner, slot), covered
             if not covered:
                 break
-        if best:
-            self._labels[self._cells(best.left, best.top, width, height)] = 1
-        return best
+        if best is None:
+            return None
+        self._labels[self._cells(best.left, best.top, *sides)] = 1
+        x, y = meetings[best.slot % TOUCHING][1]
+        end = min(max(x, best.left), best.left + width), min(max(y, best.top), best.top + height)
+        return best._replace(leader=((x, y), end)) if abs(end[0] - x) + abs(end[1] - y) > 3 * self._gap else best

@@ -189,7 +189,11 @@ def test_the_tracker_is_tried_again_when_a_knob_turns(page, walk, tmp_path):
         expect(page.locator("#result")).to_contain_text("from 0.25 to 4")
         page.fill("#sensitivity", "1.5")
         expect(page.locator("#paths polyline")).to_have_count(1)
-        assert saved(page, config).items() >= {"sensitivity": 1.5, "smallest": 100}.items()
+        page.select_option("#zoom", "4")
+        drag(page, (160, 120), (140, 110))  # on nothing, so it pans
+        sketch(page, "Line", [(171, 122), (203, 141)])
+        wanted = {"sensitivity": 1.5, "smallest": 100, "line": {"line 1": [[171, 122], [203, 141]]}}
+        assert saved(page, config).items() >= wanted.items()
         assert " -o " not in page.inner_text("#command")
     assert [*tmp_path.iterdir()] == [config]
 

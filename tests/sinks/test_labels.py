@@ -3,10 +3,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from isoline import per_frame
 from isoline.pipeline import Contour
 from isoline.pipeline.boxes import BoxXYWH
 from isoline.sinks import Overlay, lettering, overlay
-from isoline.stages import count_line, crop
+from isoline.stages import calibrate, count_line, crop
 from support import blank, square, staged
 
 
@@ -90,3 +91,13 @@ def test_the_first_plate_of_a_process_has_its_last_word():
     lettering._face.cache_clear(), lettering.plate.cache_clear()
     first = lettering.plate("gate: left 1, right 1", 11)
     assert (1 - first).sum() > (1 - lettering.plate("gate: left 1, right", 11)).sum() + 5
+
+
+def test_a_label_has_the_speed_if_a_unit_was_chosen(monkeypatch):
+    texts = []
+    monkeypatch.setattr(overlay, "plate", lambda text, size: texts.append(text) or lettering.plate(text, size))
+    moving = per_frame(lambda frame: frame.replace(objects=[o.replace(velocity=(100, 0)) for o in frame.objects]))
+    pipeline = staged([{1: (50 + 4 * i, 100)} for i in range(30)]) | moving
+    for unit in None, "km/h":
+        Overlay().draw(list(pipeline | calibrate(scale="0,0 100,0=10m", speed_unit=unit))[20])
+    assert texts == ["1", "1: 36 km/h"]

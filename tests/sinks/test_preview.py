@@ -57,6 +57,10 @@ def test_the_preview_shows_the_stream_its_objects_and_the_other_views(page):
                 page.click(f"button:text-is('{view}')")
                 shows(page, view, width)
             expect(page.locator("#picture")).not_to_have_attribute("src", page.get_attribute("#picture", "src"))
+            page.click("#pause")
+            held, index = page.get_attribute("#picture", "src"), status(url)["frame"]
+            wait_for(lambda: status(url)["frame"] > index + 3)
+            assert page.get_attribute("#picture", "src") == held
             fits(page, "preview-live")
         expect(page.locator("#notice")).to_contain_text("The run has ended")
 
