@@ -30,6 +30,8 @@ RAREST = 2e-4  # added to each bin's share, so that a colour seen in a few pixel
 COLOUR_WEIGHT, COLOUR_LIMIT = 1.4, 3.0  # against the belief, since colour has the sharper edges; and nats at most
 LEAST_BELIEF = 0.03  # each way, so that colour can overturn the flow
 NEAR = 0.2  # of the picture's width: the surroundings whose colours an object's are compared with
+# A colour speaks in full where this share of a window this wide is believed in, and for this share elsewhere.
+FILLED, BESIDE, APART = 0.1, 0.06, 0.6
 
 
 @lru_cache(4)
@@ -138,4 +140,7 @@ class ColourVote:
             densities = np.moveaxis(densities @ self._parzen, 3, 1)
         own, around = (d.ravel() / d.sum() + RAREST for d in densities)
         votes = COLOUR_WEIGHT * np.log(own / around).clip(-COLOUR_LIMIT, COLOUR_LIMIT)
-        return np.asarray(np.log(odds) + votes.astype(f32)[codes], f32)
+        # Or scenery of an object's colours would be an object too, wherever it stood.
+        beside = np.minimum(cv2.blur(inside, (max(1, round(BESIDE * belief.shape[1])),) * 2) / FILLED, 1)
+        vote = votes.astype(f32)[codes]
+        return np.asarray(np.log(odds) + np.minimum(vote, vote * (APART + (1 - APART) * beside)), f32)

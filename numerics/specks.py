@@ -19,8 +19,9 @@ CROWDED = 0.3  # the share of its window's border that may have changed too: wit
 LEVEL = 0.42  # of its peak, where its outline is drawn
 MOST = 2000  # specks in a picture: more are noise
 # The columns of a speck: its window; where that starts in the pool; its centroid and area; its peak in
-# margins; and the log of its contrast with its surroundings over the reference's there.
-LEFT, TOP, WIDTH, HEIGHT, START, X, Y, AREA, PEAK, EDGE = range(10)
+# margins; the log of its contrast with its surroundings over the reference's there; and the mean distance
+# along its window's border.
+LEFT, TOP, WIDTH, HEIGHT, START, X, Y, AREA, PEAK, EDGE, AROUND = range(11)
 Doubles = NDArray[np.float64]
 
 
@@ -76,6 +77,7 @@ def _measure(planes: Bytes, model: Bytes, labels: Ints, number: int, speck: Doub
         for x in range(width):
             label, outermost = labels[y + top, x + left], not (0 < x < width - 1 and 0 < y < height - 1)
             crowd += outermost and phi[y, x] > max(peak / 5, margin / 2)
+            speck[AROUND] += outermost * phi[y, x] / border
             level = clamp(f32(4) * (phi[y, x] / peak - LEVEL), -LIMIT, LIMIT)
             phi[y, x] = level if label == number else -abs(level)
             inside = phi[y, x] > ZERO
@@ -105,7 +107,7 @@ def find(planes: Bytes, model: Bytes, longest: int, taken: Bytes) -> tuple[Doubl
         for x in range(width):
             changed[y, x] = _distance(planes, model, y, x) > model[MARGIN, y, x]
     labels, stats = pieces(changed, FEWEST)
-    specks, room = np.zeros((len(stats), EDGE + 1)), 0
+    specks, room = np.zeros((len(stats), AROUND + 1)), 0
     for i in range(len(stats) if len(stats) <= MOST else 0):
         left, top, right, bottom, _ = stats[i]
         middle = taken[(top + bottom) * len(taken) // (2 * height), (left + right) * taken.shape[1] // (2 * width)]
@@ -119,7 +121,7 @@ def find(planes: Bytes, model: Bytes, longest: int, taken: Bytes) -> tuple[Doubl
         start, across, down = int(specks[i, START]), int(specks[i, WIDTH]), int(specks[i, HEIGHT])
         phi = pool[start : start + across * down].reshape(down, across)
         if across and _measure(planes, model, labels, i + 1, specks[i], phi):
-            for column in range(EDGE + 1):
+            for column in range(AROUND + 1):
                 specks[count, column] = specks[i, column]
             count += 1
     return specks[:count], pool

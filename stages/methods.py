@@ -72,13 +72,12 @@ def track_objects(method: Method = "fused", **keywords: Unpack[Tracking]) -> Cha
         chain |= stages.tensor_flow(everywhere=True, **only("causal")) | thread
         chain |= stages.smooth_cues(**only("features", "colour"))
         return chain | stages.detect_regions(**seeding) | track_regions(**identity) | stages.measure_bodies
-    from isoline.stages.evidence.specks import find_specks
 
     if not given.get("causal"):
         chain |= stages.look_ahead
     chain |= stages.follow_camera(**only("camera")) | stages.fit_mixture(**only("law")) | stages.tensor_flow | thread
     chain |= stages.compare_motion(**only("causal", "sensitivity")) | stages.subtract_background(**only("sensitivity"))
-    chain |= find_specks(**seeding, **only("sensitivity")) | stages.smooth_features
+    chain |= stages.find_specks(**seeding, **only("sensitivity")) | stages.smooth_features
     if only("watch", "ignore"):
         chain |= stages.limit_to(**only("watch", "ignore"))
     return chain | stages.detect(**seeding) | track_contours(**identity) | stages.measure_bodies

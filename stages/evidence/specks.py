@@ -28,6 +28,7 @@ LEAST_AREA = 10.0  # source pixels
 LONGEST = 14  # pixels of the grid, even for a few that touch
 LEARN_SECONDS, LEARN_SHARE = 0.25, 2  # between lessons, and the eighths of the way that each goes
 OPENING_FRAMES = 5  # that are only learnt, where there are no samples
+UNCOVERED = 4.0  # grey levels of change round a spot that has gone, above which something may be in front of it
 GHOST, SEAMLESS = -0.3, -1.5  # log ratios of contrast under which the reference holds the thing; and surely does
 
 
@@ -41,6 +42,7 @@ class Speck(NamedTuple):
     area: float
     peak: float  # times the least change that counts there
     edge: float  # see `Outline`
+    around: float  # grey levels by which its surroundings have changed
 
     def place(self, zoom: float) -> tuple[int, int]:
         """Its row and column on a grid that is `zoom` times coarser."""
@@ -75,7 +77,8 @@ class _Reference:
             self.model[:3] = median
         fine.learn(self.model, planes, nothing, self.least, 0)
         for sample in samples:  # one that rests for most of them has won the median
-            self.replace([speck for speck in self.find(sample) if speck.edge < SEAMLESS], sample)
+            left = [speck for speck in self.find(sample) if speck.edge < SEAMLESS and speck.around < UNCOVERED]
+            self.replace(left, sample)
 
     def find(self, planes: Bytes) -> list[Speck]:
         rows, pool = fine.find(planes, self.model, self.longest, self.taken)

@@ -51,7 +51,9 @@ class Clutter:
 
     def around(self, path: Path, now: Moment) -> float:
         """How many others like it have come to nothing there of late."""
-        return max(0.0, float(self._counts[self._place(path, now)]) - bool(path.belief.blamed))
+        octave, row, column = self._place(path, now)
+        octave = min(octave + path.at_border, OCTAVES - 1)  # there it may be more of the same, swinging into view
+        return max(0.0, self._counts.item(octave, row, column) - bool(path.belief.blamed))
 
     def is_weather(self, path: Path, now: Moment, small: float) -> bool:
         """Whether it is one of many things under `small` in size that are falling all across the picture."""

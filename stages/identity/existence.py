@@ -45,13 +45,15 @@ class Existence:
         self._usual_odds += (odds - self._usual_odds) / self._boxes
         return self.parameters.proof / 2 * _clipped(1 + (odds - self._usual_odds) / 2, 0, 2)  # one box is not enough
 
-    def _clear(self, outline: Outline) -> tuple[float, float]:
+    def _clear(self, path: Path) -> tuple[float, float]:
         """How plainly its pixels, and its edge alone, show a thing: from 1 down, with 0 for either way."""
-        p = self.parameters
+        p, outline = self.parameters, path.outline
         edge = 1 if outline.edge is None else min(outline.edge / p.least_edge - 1, 1)
         support = min(outline.support / p.least_support - 1, 1)
-        # A sharp edge makes up for little support, since shadows have one too.
-        return (support + edge) / 2 if outline.edge is None else min((support + edge) / 2, support + 0.4), edge
+        # A sharp edge makes up for little support, unless something is near that could cast it as a shadow.
+        if outline.edge is not None and (path.at_border or path.ties.beside):
+            return (support + min(edge, support + 1)) / 2, edge
+        return (support + edge) / 2, edge
 
     def _seen(self, path: Path, now: Moment, gone: float, clear: float, edge: float) -> float:
         """The nats that this frame adds, in which it has `gone` so much further than ever."""
@@ -76,7 +78,7 @@ class Existence:
         p, outline, belief = self.parameters, path.outline, path.belief
         belief.travel += outline.shift or 0
         gone, belief.furthest = max(0, abs(belief.travel) - belief.furthest), max(belief.furthest, abs(belief.travel))
-        clear, edge = self._clear(outline)
+        clear, edge = self._clear(path)
         change = 0 if outline.detected else self._seen(path, now, gone, clear, edge)
         change -= p.doubt_rate * now.step * (not belief.real)
         belief.shift = outline.shift or 0
@@ -106,6 +108,12 @@ class Existence:
             belief.rests_at, belief.moved = belief.travel, seconds
         belief.moved = min(belief.moved, seconds)
         belief.asleep = seconds - belief.moved > self.remember and not path.detected
+
+    def is_fleeting(self, path: Path, now: Moment) -> bool:
+        """Whether it came and went among many that did, which may not have been known when it was proved."""
+        p = self.parameters
+        gone = path.last is not now and path.last.time - path.first.time < p.maturity and not path.detected
+        return gone and self.clutter.around(path, now) > 2 * p.clutter
 
     def is_false(self, path: Path) -> bool:
         return path.belief.odds <= -self.parameters.proof

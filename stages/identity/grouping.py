@@ -62,6 +62,7 @@ class Grouping:
     def update(self, paths: list[Path], now: Moment) -> list[tuple[Path, Path | None]]:
         """Judge the paths that are in this frame. Returns each whose host has changed, with the one that it had."""
         p, scores, best, touching = self.parameters, {}, dict[Path, tuple[float, Path]](), set[Path]()
+        beside = set[Path]()
         if len(paths) > 1:
             sizes, boxes = np.array([path.motion.size for path in paths]), [path.outline.box for path in paths]
             between, ranks = gaps(boxes, boxes).max(0), [_rank(path) for path in paths]
@@ -70,6 +71,7 @@ class Grouping:
                 if i >= j:
                     continue
                 piece, host = (paths[i], paths[j]) if ranks[i] < ranks[j] else (paths[j], paths[i])
+                beside.add(piece)
                 if gap < p.piece_gap * piece.motion.size / 2:
                     touching |= {piece, host}
                 if not (piece.is_found or (piece.detected and piece.belief.real and host.detected)):
@@ -85,6 +87,7 @@ class Grouping:
         self._scores, changed = scores, []
         for path in paths:
             ties, now_in = path.ties, best[path][1] if path in best else None
+            ties.beside = path in beside
             if now_in:
                 ties.numbers.append(now.number)
                 ties.hosts.append(now_in)

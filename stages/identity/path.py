@@ -67,6 +67,7 @@ class Ties:
     def __init__(self, kin: int, alone: float) -> None:
         self.kin = kin  # shared by all that come of one level set
         self.alone = alone  # seconds for which it has been clear of all others
+        self.beside = False  # it is near something of higher rank, whose piece or shadow it may be
         self.host: Path | None = None  # that it is a piece of now
         self.numbers: list[int] = []  # of the frames in which it was a piece,
         self.hosts: list[Path] = []  # and of what

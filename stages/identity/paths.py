@@ -114,10 +114,10 @@ class Paths:
                 links = {one: old if other is path else other for one, other in links.items()}
             elif due == now.number and self._is_sliver(path, path in near, now):
                 continue  # live, a wrong id could not be taken back
-            elif path.belief.real:
+            elif path.belief.real and not self.existence.is_fleeting(path, now):
                 path.named = True
             else:
-                path.parent = None
+                path.parent, path.belief.real = None, False
 
     def _is_sliver(self, path: Path, like_a_lost_one: bool, now: Moment) -> bool:
         """Whether it may yet turn out to be the first sight of a lost object, or of a piece of one in view."""
