@@ -31,7 +31,7 @@ def _library(module: str) -> Any:
 
 
 def _frames(tracks: Tracks) -> Pipeline:
-    return (tracks if isinstance(tracks, Pipeline) else replay(tracks)) | measure_bodies
+    return (tracks if isinstance(tracks, Pipeline) else replay(tracks)) | measure_bodies()
 
 
 def to_pandas(
@@ -65,7 +65,7 @@ def to_movement(tracks: Tracks) -> Any:
 
     Confidence is 1 where the object was seen whole, 0.5 where it was partly hidden, and 0 where it was estimated.
     """
-    loader, times, rows = _library("movement.io.load_poses"), [], array("d")
+    loader, times, rows = _library("movement.io.load_poses"), list[float](), array("d")
     for frame in _frames(tracks):
         units = frame.get(Units)
         for found in frame.objects:

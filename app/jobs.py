@@ -39,6 +39,7 @@ TABLES: dict[str, type[FileSink]] = {
 }
 STAGES = "stage_before", "stage", "stage_after"
 TRACKING = "method", *OPTIONS
+FOR_EVER = 1e9  # seconds
 
 
 def names(text: str) -> list[str]:
@@ -97,6 +98,8 @@ def _tracking(settings: Settings) -> dict[str, Any]:
     options: dict[str, Any] = settings.given(*TRACKING)
     if settings.features is not None:
         options["features"] = names(settings.features)
+    if settings.objects:  # one that rests is there still
+        options.setdefault("remember", FOR_EVER)
     return options
 
 
@@ -114,12 +117,21 @@ def counting(settings: Settings) -> Chain:
 
 def _measuring(settings: Settings, replayed: bool) -> Chain:
     """From the objects as they were tracked, or as the user's stages left them, to their events."""
-    units, again = settings.given("scale", "ground", "speed_unit"), replayed and settings.correct
+    units, again = settings.given("scale", "ground", "speed_unit"), replayed and (settings.correct or settings.objects)
     chain = remeasure() if again and not settings.given("scale", "ground") else stages.measure_bodies()
     if units:
         require(replayed or [*units] != ["speed_unit"], "speed-unit needs a scale or ground points")
         chain |= stages.calibrate(**units)
     return chain | counting(settings) | (recount() if again else Chain())
+
+
+def _exactly(settings: Settings, tracking: Chain) -> Chain:
+    """Tracking, with redaction and a known count."""
+    if settings.objects is None:
+        return tracking | watching.redaction(settings)
+    if settings.redact:  # which needs all that the tracker knows, also when the pictures are fetched again
+        return tracking | watching.redaction(settings) | stages.exactly(settings.objects, causal=bool(settings.causal))
+    return stages.exactly(settings.objects, tracking, causal=bool(settings.causal))
 
 
 def _correcting(settings: Settings) -> Chain:
@@ -133,6 +145,7 @@ def check_settings(settings: Settings) -> None:
         user_stage(text)
     checked(**_tracking(settings))
     stages.read([], **settings.given("start", "end"))
+    _exactly(settings, Chain())
     _correcting(settings)
     _measuring(settings, replayed=False)
     watching.episodes(settings)
@@ -167,7 +180,7 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
         pipeline, tracking = stages.read(source, **reading), stages.track_objects(**_tracking(settings))
         if path := detections_for(source, settings):
             tracking = stages.read_detections(path) | tracking
-    tracking |= watching.redaction(settings) | _correcting(settings)
+    tracking = _exactly(settings, tracking) | _correcting(settings)
     for chain in (*before, tracking, *after, _measuring(settings, replayed), *last):
         pipeline |= chain
     return pipeline | watching.finishing(settings)

@@ -61,7 +61,7 @@ class Arena:
             place, angle = middle + complex(spot.real * middle.real, spot.imag * middle.imag), rng.uniform(0, 2 * np.pi)
             for index in range(frames):
                 poses[index, number] = place, (facing := cmath.rect(1, angle))
-                ahead = place + 2 * self.length * facing - middle
+                ahead = place + 2.2 * self.length * facing - middle
                 walled = abs(ahead.real) > middle.real or abs(ahead.imag) > middle.imag
                 bend = math.copysign(1.6, ((middle - place) / facing).imag) / self.length if walled else bends[index]
                 way = speeds[index] * step
@@ -81,10 +81,10 @@ class Arena:
         return [np.c_[body.real, body.imag] for body in bodies]
 
     def _draw(self, picture: Shades, time: float) -> Shades:
-        picture = picture / 3 + 150
+        picture = picture / np.float32(3) + np.float32(150)
         for ring, size in zip(self.rings(round(time * self.rate)), self.lengths, strict=True):
-            shade = 70 + 150 * (size / self.length - 1)
-            _paint(picture, ring, (shade - 15, shade, shade + 10))
+            shade = 50 + 100 * (size / self.length - 1)
+            _paint(picture, ring, (shade - 20, shade, shade + 20))
         return picture
 
     @cached_property

@@ -78,6 +78,9 @@ class Settings(Watching, _Tracking):  # type: ignore[misc]
             metavar="FILE",
         ),
     ] = None
+    objects: Annotated[
+        int | None, _flag(TRACK, "There are exactly so many objects, all through. Their ids are 1 to N.", metavar="N")
+    ] = None
 
     start: Annotated[str | None, _flag(IN, "Begin here: seconds or h:mm:ss.", metavar="TIME")] = None
     end: Annotated[str | None, _flag(IN, "Stop here.", metavar="TIME")] = None

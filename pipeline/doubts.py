@@ -24,6 +24,13 @@ class Doubts(NamedTuple):
     moments: tuple[Doubt, ...] = ()
 
 
+class Headcount(NamedTuple):
+    """On a frame, only where the video plainly contradicts the number of objects that was given."""
+
+    given: int
+    seen: int
+
+
 class Corrected(NamedTuple):
     """On a frame: the corrections that its ids have been through, in order."""
 

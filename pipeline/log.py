@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from isoline.pipeline.doubts import Corrected, Doubt, Doubts
+from isoline.pipeline.doubts import Corrected, Doubt, Doubts, Headcount
 from isoline.pipeline.errors import InputError
 from isoline.pipeline.events import Counts, Event
 from isoline.pipeline.frame import Frame
@@ -56,6 +56,7 @@ def header_line(first: Frame) -> bytes:
         "units": units and units.to_record(),
         "began": stream.began and stream.began.isoformat(),
         "corrections": corrected.steps,
+        "miscounted": first[Headcount]._asdict() if Headcount in first else None,
     }
     return _line(
         {

@@ -83,6 +83,26 @@ class TrackedObject:
             raise TypeError(f"an object has no {min(changes.keys() - _FIELDS)!r}")
         return _made(type(self), self.__dict__ | changes)
 
+    def joined(self, other: "TrackedObject") -> "TrackedObject":
+        """With another piece. The larger gives its id, state and label, and it has to be measured again."""
+        area = self.area + other.area
+        share = other.area / area if area else 0.5
+
+        def mean(a: tuple[float, float], b: tuple[float, float]) -> tuple[float, float]:
+            return round(a[0] + share * (b[0] - a[0]), 2), round(a[1] + share * (b[1] - a[1]), 2)
+
+        return (other if share > 0.5 else self).replace(
+            box=self.box.union(other.box).rounded(),
+            extent=self.extent.union(other.extent).rounded(),
+            centroid=mean(self.centroid, other.centroid),
+            velocity=mean(self.velocity, other.velocity),
+            area=round(area, 2),
+            contours=self.contours + other.contours,
+            heading=None,
+            length=None,
+            real=None,
+        )
+
     @property
     def rings(self) -> list[Points]:
         """Every outer ring and hole."""

@@ -1,3 +1,4 @@
+from .counted import exactly as exactly
 from .edits.cut_out import cut_out_objects as cut_out_objects
 from .edits.pictures import crop as crop
 from .edits.pictures import every as every

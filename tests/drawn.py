@@ -29,6 +29,9 @@ class _Posed(Source):
     def __init__(self, *given):
         self.given = given
 
+    def samples(self, stream):
+        return iter(())
+
     def frames(self, stream):
         rows, stream.size, stream.live, stream.rate = self.given
         stream.source, picture = "posed", Picture(np.zeros(stream.size[::-1], np.uint8))

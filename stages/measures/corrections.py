@@ -80,29 +80,8 @@ class _Renaming:
         for found in objects:
             if (key := self(found.id)) is not None:
                 found = found if key == found.id else found.replace(id=key)
-                renamed[key] = _merged(renamed[key], found) if key in renamed else found
+                renamed[key] = renamed[key].joined(found) if key in renamed else found
         return renamed
-
-
-def _merged(first: TrackedObject, second: TrackedObject) -> TrackedObject:
-    """Two pieces of one object. The larger gives its state and label, and the rest is to be measured again."""
-    area = first.area + second.area
-    share = second.area / area if area else 0.5
-
-    def mean(a: tuple[float, float], b: tuple[float, float]) -> tuple[float, float]:
-        return round(a[0] + share * (b[0] - a[0]), 2), round(a[1] + share * (b[1] - a[1]), 2)
-
-    return (second if share > 0.5 else first).replace(
-        box=first.box.union(second.box).rounded(),
-        extent=first.extent.union(second.extent).rounded(),
-        centroid=mean(first.centroid, second.centroid),
-        velocity=mean(first.velocity, second.velocity),
-        area=round(area, 2),
-        contours=first.contours + second.contours,
-        heading=None,
-        length=None,
-        real=None,
-    )
 
 
 def correct(*corrections: str) -> Chain:

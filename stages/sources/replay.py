@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,9 @@ class LogFile(Source):
 
     def describe(self, stream: Stream) -> None:
         stream.source, stream.inputs = str(self.path), [self.path]
+
+    def samples(self, stream: Stream) -> Iterator[Frame]:
+        return islice(self.frames(stream), 1)  # its pictures are all alike
 
     def frames(self, stream: Stream) -> Iterator[Frame]:
         log = LogReader(self.path)
