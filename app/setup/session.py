@@ -28,7 +28,7 @@ from isoline.terminal import say
 
 KNOBS = "sensitivity", "smallest"
 # All that a trial takes from the file. So it writes nothing and notifies nobody.
-TRIED = *TRACKING, "detections", "stage_before", "stage"
+TRIED = *TRACKING, "objects", "detections", "stage_before", "stage"
 LONGEST_SIDE = 3840
 KEPT_TRIALS = 3
 
