@@ -20,6 +20,7 @@ from .evidence.flow import Flow as Flow
 from .evidence.flow import tensor_flow as tensor_flow
 from .evidence.grid import Grid as Grid
 from .evidence.grid import scale_down as scale_down
+from .evidence.idle import skip_idle as skip_idle
 from .evidence.mixture import Difference as Difference
 from .evidence.mixture import fit_mixture as fit_mixture
 from .evidence.motion import compare_motion as compare_motion
@@ -47,6 +48,7 @@ from .outlines.detectors import run_detector as run_detector
 from .outlines.fused import outline_fused as outline_fused
 from .outlines.geodesic import outline_geodesic as outline_geodesic
 from .outlines.hints import Hints as Hints
+from .outlines.idle import fill_idle as fill_idle
 from .outlines.records import Outline as Outline
 from .outlines.records import Outlines as Outlines
 from .outlines.regions import detect_regions as detect_regions
