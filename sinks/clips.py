@@ -14,7 +14,7 @@ from isoline.pipeline.episodes import HINDSIGHT, Activity, Episode, Turns
 from isoline.pipeline.errors import require
 from isoline.pipeline.sink import report_unwritten
 from isoline.pipeline.stream import Coded, Sound
-from isoline.sinks.clip import ClipFile, plays
+from isoline.sinks.clip import ClipFile, mended
 from isoline.sinks.encoding import Encoding
 from isoline.sinks.files import Replacement, ReplacingSink, StrPath, check_output, stamp, unused
 from isoline.sinks.keep import CLIPS
@@ -29,6 +29,7 @@ WIDEST_MARGIN = 600.0
 PART = ".part"  # ends the name of a file that is still being written
 CUT_OFF = 0.25  # of its area, which is what an object at the picture's border is worth to a still
 RETRY_SECONDS = 30.0  # after a live clip could not be written
+INSTANT = 1e-4  # seconds, by which a packet's time may differ from its frame's
 LONGEST_NAME = 100
 STILL, GLIMPSE = 1920, 640  # the longest side of a still beside a clip, and of one alone
 
@@ -143,6 +144,7 @@ class Clips(ReplacingSink):
         self._ledger.open(frame.stream, self.folder)
         self._made, self._replacement = made, Replacement(*self._old(frame.stream))
         self._turns, self._takes, self._time = Turns(), list[_Take](), frame.time
+        self._began = frame.time
         self._packets, self._sounds, self._failing = deque[Coded](), deque[Sound](), False
 
     def commit(self) -> None:
@@ -165,7 +167,7 @@ class Clips(ReplacingSink):
         if self._reel and self._reel.stops_copying(frame):
             self._break_off()
         if started:
-            start = started.start - self.before
+            start = max(started.start - self.before, self._began) + INSTANT
             self._takes.append(_Take(started, start, self._packets.copy(), self._sounds.copy(), named=started.start))
         if self._turns.open:
             take = self._takes[-1]
@@ -237,10 +239,10 @@ class Clips(ReplacingSink):
             self._stream.clips.extend([(take.episode.number, take.path)] * self.video)
         return take.path
 
-    def _publish(self, part: Path, path: Path, whole: bool = False) -> Path | None:
+    def _publish(self, part: Path, path: Path) -> Path | None:
         """Give a clip its name, so that whatever has one plays."""
         self._ledger.forget(part)
-        if not (whole or plays(part)):
+        if not mended(part):
             part.unlink(missing_ok=True)
             return None
         self._ledger.note(part.rename(path), self._time, finished=True)

@@ -65,7 +65,7 @@ class Notify(Sink):
             self._tell("start", started)
         for event in (frame.get(Counts) or Counts()).events:
             record = event.to_record()
-            self._send(record.pop("kind"), frame.time, **record)
+            self._send(record.pop("kind"), record.pop("time", frame.time), **record)
         self._time = frame.time
 
     def lost(self) -> None:

@@ -51,7 +51,7 @@ def parse(url: str) -> SplitResult:
             raise ValueError
     except ValueError:
         advice = "in a password, write / ? # [ ] as %2F %3F %23 %5B %5D"
-        raise InputError(f"{only_host(url)}: its host or port is not clear; {advice}") from None
+        raise InputError(f"notify's URL has no clear host and port; {advice}") from None
     if parts.scheme.startswith("mqtt"):
         wild = any(sign in unquote(parts.path) for sign in "+#\0") or "#" in url
         require(not wild, f"{only_host(url)}: a topic to send to has no + or #")

@@ -20,7 +20,7 @@ How = Literal["blur", "pixelate", "fill"]
 
 # Of a box's sides, added to its left and top, and to its right and bottom. Outlines most often miss a head.
 PAD_FIRST, PAD_LAST = (0.1, 0.2), (0.1, 0.05)
-HOLD = 0.15  # seconds before and after a frame for which its boxes stay
+HOLD = 0.13  # seconds before and after a frame for which its boxes stay, at least
 MOST_HELD = 30  # frames
 CELLS = 6  # the most patches of colour that are left along a covered region's longer side
 SMALLEST_CELL = 8  # pixels
@@ -98,8 +98,8 @@ def _redacted(frames: Frames, how: How) -> Iterator[Frame]:
 
     def oldest() -> Frame:
         frame = held.popleft()
-        # The frame before always counts, as does the next, however far apart frames are.
-        while len(seen) > len(held) + 2 and seen[0][0] < frame.time - HOLD:
+        # Each way it goes on to the first frame that is far enough off, however far apart frames are.
+        while len(seen) > len(held) + 2 and seen[1][0] <= frame.time - HOLD + 1e-6:
             seen.popleft()
         mask = _mask(frame, seen[-1 - len(held)][1], (suspects for _, suspects in seen))
         return frame.replace(image=_covered(frame.picture, mask, how)) if mask.any() else frame
