@@ -24,7 +24,9 @@ def visits(*spans):
 
     def place(frames):
         for frame in frames:
-            here = [(key, frame.time - start) for key, (start, end) in enumerate(spans, 1) if start <= frame.time <= end]
+            here = [
+                (key, frame.time - start) for key, (start, end) in enumerate(spans, 1) if start <= frame.time <= end
+            ]
             yield frame.replace(objects=[square(key, 16 + abs(30 * since % 60 - 30), 24, 12) for key, since in here])
 
     return place | find_episodes()

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, count, pairwise, takewhile
+from itertools import chain, count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,8 +65,9 @@ def until_seam(frames: Frames, part: Part) -> Iterator[Frame]:
     return None
 
 
-def _seen(log: LogReader) -> Iterator[Seen]:
-    return (Seen(log.header["start"] + logged.time, logged.objects, logged.hidden) for logged in log)
+def _seen(log: LogReader, since: float = -math.inf) -> Iterator[Seen]:
+    every = (Seen(log.header["start"] + logged.time, logged.objects, logged.hidden) for logged in log)
+    return (seen for seen in every if seen.time >= since - INSTANT)
 
 
 def _same(old: Iterable[Seen], new: Iterable[Seen]) -> dict[int, int]:
@@ -97,10 +98,10 @@ def stitched(logs: list[LogReader], ends: list[float], reach: float) -> Iterator
                 renamed = (tuple(found.replace(id=ids[found.id]) for found in some) for some in seen[1:])
                 yield Seen(seen.time, *renamed)
         if following:
-            later = (seen for seen in _seen(following) if seen.time >= shared[0].time - INSTANT)
+            later = _seen(following, shared[0].time)
             again = [seen for _, seen in zip(shared, later, strict=False)]
             same = {new: ids[old] for new, old in _same(shared, again).items() if old in ids}
-            done = len(list(takewhile(lambda seen: seen.time < seam, shared)))  # noqa: B023
+            done = sum(seen.time < seam for seen in shared)
             ids, frames = defaultdict(fresh.__next__, same), chain(again[done:], later)
 
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import orjson
 import pytest
+from unattended import names, webhook
 
 from isoline import OutputError, read, read_log
 from isoline.batch import parts, run_batch
@@ -20,7 +21,6 @@ from isoline.scenes import Actor, Scene
 from isoline.settings import Settings
 from isoline.stages.sources import stitching
 from support import decode, encode
-from unattended import names, webhook
 
 
 def rows(path):
@@ -88,7 +88,7 @@ def test_a_long_file_in_parts_has_every_frame_and_ids_that_cross_the_seams(tmp_p
     settings = Settings(clips=tmp_path / "clips", style=style, line=["gate=40,0 40,120"], episode_pause="1")
     (task,), _ = plan([(video, Path("a.mp4"))], tmp_path / "out", ["jsonl"], settings, set())
     shares = parts.shares([task], 3)[task]
-    assert len(shares) == 3 and attempt(task, [parts.track_part(task, part) for part in shares]).status == "done"
+    assert len(shares) == 3 and attempt(task, [parts.track_part(task, part) for part in shares]) == ("done", "")
     logged, whole = list(log := read_log(tmp_path / "out/a.jsonl")), list(build_pipeline(video, settings))
     assert [(f.frame, f.time) for f in logged] == [(f.index, f.time) for f in whole] and log.complete
     assert [(e.id, e.direction) for f in logged for e in f.events] == [(1, "right"), (2, "left")]
@@ -118,9 +118,8 @@ def test_with_redact_no_output_holds_an_unredacted_pixel(batch, walk, tmp_path):
         if frame.index == 20:
             assert orjson.loads(urllib.request.urlopen(f"{preview.url}status").read())["views"] == ["objects"]
             for view in ("", "background", "evidence"):
-                with urllib.request.urlopen(f"{preview.url}stream?view={view}") as answer:
-                    size = next(int(line[15:]) for line in answer if line.startswith(b"Content-Length"))
-                    pictures.append(decoded(answer.read(size + 2)[2:]))
+                status = orjson.loads(urllib.request.urlopen(f"{preview.url}status?view={view}").read())
+                pictures.append(decoded(base64.b64decode(status["picture"].partition(",")[2])))
 
     build_pipeline(walk, settings).run(*sinks, look)
     assert len(pictures) == 3 and all((picture.max(2) < 12).sum() > 1500 for picture in pictures)

@@ -9,12 +9,12 @@ import av
 import cv2
 import numpy as np
 import pytest
+from unattended import camera, names, visits
 
 from isoline import OutputError, read
 from isoline.sinks import Clips, reel
 from isoline.stages import every, resize
 from support import decode, encode
-from unattended import camera, names, visits
 
 RATE = 10
 IMAGES = [np.tile(np.repeat(np.unpackbits(np.uint8(n)) * 200, 8)[:, None], (48, 1, 3)) for n in range(200)]  # its bits

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 import av
 import pytest
+from unattended import NOON, camera, names, visits
 
 from isoline import InputError, StageError, read_log
 from isoline.sinks import Clips, ContourLog, Keep, Segments, VideoWriter, ledger
 from support import blank, decode
-from unattended import NOON, camera, names, visits
 
 DAY = 86400
 
@@ -63,11 +63,15 @@ def test_by_size_for_clips_and_segments_together_oldest_first(tmp_path, monkeypa
 
     clips = Clips(tmp_path, before=1, after=1)
     clips.threaded = False  # so that it can be measured
-    (camera(200) | visits(*((at, at + 2) for at in range(3, 200, 10)))).run(clips, logs(tmp_path), Keep("200kB"), measure)
+    (camera(200) | visits(*((at, at + 2) for at in range(3, 200, 10)))).run(
+        clips, logs(tmp_path), Keep("200kB"), measure
+    )
     kept = names(tmp_path, "*.mp4")
     assert 200_000 < max(sizes) < 240_000 and 120_000 < sum(p.stat().st_size for p in tmp_path.glob("[!.]*")) <= 200_000
     assert [name.replace(".jpg", ".mp4") for name in names(tmp_path, "*.jpg")] == kept and "-03-13" in kept[-1]
-    assert numbers(tmp_path) == list(range(20))[-len(numbers(tmp_path)) :] and abs(len(kept) - len(numbers(tmp_path))) <= 1
+    assert (
+        numbers(tmp_path) == list(range(20))[-len(numbers(tmp_path)) :] and abs(len(kept) - len(numbers(tmp_path))) <= 1
+    )
     assert all(len(path.read_bytes().splitlines()) <= 30 for path in tmp_path.glob(".*"))
 
 

@@ -11,12 +11,12 @@ from datetime import datetime
 import paho.mqtt.client as mqtt
 import pytest
 import trustme
+from unattended import NOON, camera, visits, webhook
 
 from isoline import InputError, read
 from isoline.sinks import Clips, Notify, outbox
 from isoline.stages import count_line, count_zone
 from support import blank, free_port, listens, running, wait_for
-from unattended import NOON, camera, visits, webhook
 
 MARKS = count_line("gate", (30, 0), (30, 48)) | count_zone("door", [(0, 0), (25, 0), (25, 48), (0, 48)])
 
@@ -31,9 +31,15 @@ def test_every_kind_arrives_in_order_with_its_time_and_the_login(tmp_path, no_th
         source = camera(30, outages=[(12, 20)]) | visits((2, 3), (11, 11.9)) | MARKS
         stream = source.run(sink, Clips(tmp_path))
     got = [message for message in server.got if message.get("id", 1) == 1]
-    assert kinds(got) == ["start", "cross", "enter", "end", "exit", "start", "end", "lost", "back"] and not stream.unsent
+    assert (
+        kinds(got) == ["start", "cross", "enter", "end", "exit", "start", "end", "lost", "back"] and not stream.unsent
+    )
     times = [datetime.fromisoformat(message["at"]).timestamp() - NOON for message in got]
-    assert times == pytest.approx([message["time"] for message in got]) and times[0] == 2 and times[-2:] == [pytest.approx(11.9), 20]
+    assert (
+        times == pytest.approx([message["time"] for message in got])
+        and times[0] == 2
+        and times[-2:] == [pytest.approx(11.9), 20]
+    )
     assert {"name": "gate", "direction": "left", "source": "camera"}.items() <= got[1].items()
     assert got[3]["seconds"] == 1 and got[3]["clips"] == [str(min(tmp_path.glob("*.mp4")))]
     assert (got[0]["_path"], got[0]["_login"]) == ("/hook?token=t", f"Basic {base64.b64encode(b'me:p@ss').decode()}")

@@ -62,7 +62,9 @@ def test_all_is_covered_after_a_causal_start_and_a_cut_and_where_nothing_is_watc
     images = [*Scene([], 2), *(255 - image for image in Scene([], 2, seed=5))]
     shares = covered(read(images) | track_objects(causal=True) | redact("fill"))
     assert min(shares[:25] + shares[47:75]) == 1 and max(shares[32:44] + shares[85:]) == 0
-    frame = next(iter(read(images[:20]) | track_objects(ignore=[[(0, 0), (99, 0), (99, 240), (0, 240)]]) | redact("fill")))
+    frame = next(
+        iter(read(images[:20]) | track_objects(ignore=[[(0, 0), (99, 0), (99, 240), (0, 240)]]) | redact("fill"))
+    )
     assert black(frame)[:, :99].all() and not black(frame)[:, 106:].any()
 
 
@@ -96,7 +98,11 @@ def disc():
     ring = np.float32(np.column_stack([80.6 + 30 * np.cos(turn), 60 + 30 * np.sin(turn)]))
     found = square(1, 80, 60, 60)
     found = found.replace(contours=(found.contours[0]._replace(outer=ring),))
-    return given(lambda frame: frame.replace(objects=[found]), [image] * 3) | cut_out_objects(backdrop=None), true, found
+    return (
+        given(lambda frame: frame.replace(objects=[found]), [image] * 3) | cut_out_objects(backdrop=None),
+        true,
+        found,
+    )
 
 
 def test_a_cut_outs_edge_follows_the_colours_and_has_no_fringe(tmp_path):
@@ -106,7 +112,9 @@ def test_a_cut_outs_edge_follows_the_colours_and_has_no_fringe(tmp_path):
     assert abs(image[..., 3] / 255 - true).sum() < 0.3 * abs(found.mask((161, 121)) - true).sum()
     assert image[..., 1][image[..., 3] > 60].max() < 75 and not image[image[..., 3] == 0].any()
     small = next(iter(source | crop(40, 20, 80, 80) | resize(40))).picture
-    assert isinstance(small, Picture) and small.alpha.shape == (40, 40) and small.alpha[20, 20] == 255 > small.alpha[0, 0]
+    assert (
+        isinstance(small, Picture) and small.alpha.shape == (40, 40) and small.alpha[20, 20] == 255 > small.alpha[0, 0]
+    )
 
 
 @pytest.mark.parametrize(("suffix", "decoder"), [("webm", "libvpx-vp9"), ("mov", "prores")])
