@@ -1,4 +1,4 @@
-"""Seconds from an object coming into full view of a loopback camera to the webhook hearing of it: latency.py [OPTION...]
+"""Seconds from an object being in full view of a loopback camera to a webhook hearing of it: latency.py [OPTION...]
 
 The options go to `isoline track`, as in --redact blur.
 """

@@ -1,7 +1,8 @@
 """A camera left on for a simulated week: soak.py [DAYS]. Memory, disk and what is open must stay level.
 
-Someone passes every quarter of an hour. The camera sends 10 frames a second then, and one every 10 s in between, so that
-the week takes minutes. Each day it is lost for an hour, and the webhook is dead for three. Half way, the clock is set.
+Someone passes every quarter of an hour. The camera sends 10 frames a second then, and one every 10 s in between, so
+that the week takes minutes. Each day it is lost for an hour, and the webhook is dead for three. Half way, the clock is
+set back.
 """
 
 import gc

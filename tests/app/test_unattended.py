@@ -1,11 +1,14 @@
 """The command, left on a real RTSP camera that is killed and comes back."""
 
 import os
+import re
 import signal
 import subprocess
+import sys
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -78,3 +81,19 @@ def test_clips_segments_and_messages_go_on_through_an_outage(program, tmp_path):
     with av.open(f"file:{max(clips.glob('*.mp4'))}") as file:
         keys = [packet.is_keyframe for packet in file.demux(video=0) if packet.size]
     assert keys == [place % 10 == 0 for place in range(len(keys))], "they are not the camera's own packets"
+
+
+def test_the_systemd_units_command_line(tmp_path):
+    unit = (Path(__file__).parents[2] / "examples/isoline@.service").read_text()
+    line = re.search(r"ExecStart=\S+ (.*)", unit)[1].replace("%i", "yard")
+    (tmp_path / "isoline").mkdir()
+    (tmp_path / "yard.toml").write_text("before = 1\nepisode-smallest = 100")
+    (tmp_path / "camera").write_text(f"http://127.0.0.1:{(port := free_port())}/video\n")
+    with webhook() as server, running(sys.executable, Path(__file__).parents[1] / "mjpeg_server.py", port):
+        (tmp_path / "notify").write_text(server.url)
+        wait_for(lambda: listens(port))
+        with running(*COMMAND, *re.sub("%d|%S|/etc/isoline", str(tmp_path), line).split()) as run:
+            wait_for(lambda: server.got and names(tmp_path / "isoline/yard"), 200)
+            run.send_signal(signal.SIGTERM)
+            assert run.wait(30) == 0
+    assert [message["kind"] for message in server.got] == ["start", "end"] and decode(server.got[1]["clips"][0])[0]
