@@ -100,8 +100,9 @@ def test_a_long_file_in_parts_has_every_frame_and_ids_that_cross_the_seams(tmp_p
 
 
 def reddest(image):
-    """How many pixels have the colour that only the object has."""
-    return int((image[..., 2].astype(int) - image[..., 1] > 70).sum())
+    """How many pixels have the colour that only the object has, in patches wider than a drawn outline."""
+    red = (image[..., 2].astype(int) - image[..., :2].max(2) > 70).view(np.uint8)
+    return int(cv2.erode(red, np.ones((3, 3), np.uint8)).sum())
 
 
 def decoded(data):
