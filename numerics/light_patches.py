@@ -17,6 +17,7 @@ TINT = f32(16)  # chroma levels that light may add for each factor of e: lamps a
 SHOWS, HIDDEN, PLAIN = 0.75, 0.45, 1.0  # correlations with the reference's texture; and grey levels of too little
 SOFT = 0.6  # the share of a plain patch's rim that must fade out
 DEEPEST = 0.35  # the gain under which shade hides texture as well as a black object does
+FRESH = 0.15  # the share of a patch's misfits that must be outside all objects for it to be worth a look
 EXPLAINED = f32(-3)  # nats
 
 SEEN, KNOWN, GAIN, FINE, EXPECTED, MISFIT, ROOM, TINTED, SPARE = range(9)
@@ -124,14 +125,15 @@ def explain_light(
     for number in range(1, len(stats) + 1):
         left, top, right, bottom, _ = stats[number - 1]
         left, top, right, bottom = max(0, left - 3), max(0, top - 3), min(columns, right + 3), min(rows, bottom + 3)
-        own, misfits = np.empty((bottom - top, right - left), np.uint8), 0
+        own, misfits, free = np.empty((bottom - top, right - left), np.uint8), 0, 0
         height, width = own.shape
         for y in range(height):
-            row, odd = patches[y + top, left:], odds[y + top, left:]
+            row, odd, taken = patches[y + top, left:], odds[y + top, left:], occupied[y + top, left:]
             for x in range(width):
                 own[y, x] = row[x] == number
                 misfits += (row[x] == number) & (odd[x] > ZERO)
-        if misfits < SMALLEST // 2 or min(height, width) < 4:
+                free += (row[x] == number) & (odd[x] > ZERO) & (taken[x] == 0)
+        if free < max(SMALLEST // 2, FRESH * misfits) or min(height, width) < 4:
             continue
         work, smooth = np.empty((SPARE + 1, height, width), np.float32), np.empty_like(own)
         _fit(planes, model, left, top, noise, work)

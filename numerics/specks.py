@@ -77,7 +77,7 @@ def _measure(planes: Bytes, model: Bytes, labels: Ints, number: int, speck: Doub
         for x in range(width):
             label, outermost = labels[y + top, x + left], not (0 < x < width - 1 and 0 < y < height - 1)
             crowd += outermost and phi[y, x] > max(peak / 5, margin / 2)
-            speck[AROUND] += outermost * phi[y, x] / border
+            speck[AROUND] += outermost * min(phi[y, x], margin) / border
             level = clamp(f32(4) * (phi[y, x] / peak - LEVEL), -LIMIT, LIMIT)
             phi[y, x] = level if label == number else -abs(level)
             inside = phi[y, x] > ZERO
@@ -92,7 +92,7 @@ def _measure(planes: Bytes, model: Bytes, labels: Ints, number: int, speck: Doub
         known += abs(sums[1, c + 3] / area - sums[0, c + 3] / border)
     speck[X], speck[Y], speck[AREA] = speck[X] / area, speck[Y] / area, area
     speck[PEAK], speck[EDGE] = peak / margin, np.log(seen / known)
-    return area >= FEWEST and crowd <= CROWDED * border
+    return area >= FEWEST and crowd <= CROWDED * border and speck[AROUND] < peak / 8
 
 
 @kernel

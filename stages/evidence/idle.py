@@ -18,6 +18,7 @@ CALM_SECONDS, CALM_FRAMES = 1.0, 12  # without change, in which outlines settle,
 # Once it is calm, only every few frames are compared, and none further apart than these seconds. So all that lasts
 # long enough to be proved an object is seen.
 EVERY, FURTHEST = 3, 0.21
+BUSY_SECONDS = 0.4  # between looks, while the picture keeps changing
 LONGEST = 2.0  # seconds that are passed over at a stretch, so that the background follows the light
 MOST_PASSED, MOST_PIXELS = 60, 12e6  # frames at a stretch, and the pixels of those that cannot be decoded again
 
@@ -55,6 +56,7 @@ class _Gate:
         self.unseen: list[Frame] = []  # since the last that was compared
         self.was: list[Pixels] = []  # the last that was handed on
         self.last = self.left_out = 0.0  # its time, and the seconds passed over before it
+        self.unchecked = 0  # frames that are still to be handed on without a look
         self.changed, self.busy, self.calm = -math.inf, -math.inf, 0
 
     def hand_on(self, *frames: Frame) -> Iterator[Frame]:
@@ -77,10 +79,14 @@ class _Gate:
         if self._is_settled(frame) and waited < EVERY and (waited + 1) / frame.stream.rate <= FURTHEST:
             self.unseen.append(frame)
             return
+        if self.unchecked:
+            self.unchecked -= 1
+            yield from self.hand_on(frame)
+            return
         now = _glimpse(frame.picture)
         if differs := not self.was or _differs(now, self.was, self.sensitivity):
-            if not self.was or frame.time - self.changed < CALM_SECONDS / 2:  # one alone is most often a keyframe
-                self.busy, self.calm = frame.time, 0
+            if not self.was or frame.time - self.changed < CALM_SECONDS / 2 + 1 / frame.stream.rate:  # one alone is most often a keyframe
+                self.busy, self.calm, self.unchecked = frame.time, 0, int(BUSY_SECONDS * frame.stream.rate)
             self.changed = frame.time
         self.calm += 1
         if self._is_settled(frame) and not differs:

@@ -26,10 +26,11 @@ from isoline.stages.options import default
 LEAST_CONTRAST = 20  # grey levels, summed over Y, U and V
 LEAST_AREA = 10.0  # source pixels
 LONGEST = 14  # pixels of the grid, even for a few that touch
-LEARN_SECONDS, LEARN_SHARE = 0.25, 2  # between lessons, and the eighths of the way that each goes
+LEARN_SECONDS, LEARN_SHARE = 0.3, 3  # between lessons, and the eighths of the way that each goes
 OPENING_FRAMES = 5  # that are only learnt, where there are no samples
 UNCOVERED = 4.0  # grey levels of change round a spot that has gone, above which something may be in front of it
-GHOST, SEAMLESS = -0.3, -1.5  # log ratios of contrast under which the reference holds the thing; and surely does
+# Log ratios of contrast: by which the picture or the reference plainly holds the thing; and the reference surely does.
+PLAIN, SEAMLESS = 0.6, -1.5
 
 
 class Speck(NamedTuple):
@@ -100,7 +101,7 @@ class _Reference:
             kept = np.asarray(cv2.resize(self.taken, planes.shape[:0:-1], interpolation=cv2.INTER_NEAREST), np.uint8)
             for speck in followed:
                 kept[speck.window] = 1
-            fine.learn(self.model, planes, kept, self.least, LEARN_SHARE * (2 if self.opening else 1))
+            fine.learn(self.model, planes, kept, self.least, LEARN_SHARE)
             self.time, self.opening = time, max(0, self.opening - 1)
 
 
@@ -148,11 +149,11 @@ def find_specks(
         samples = (frame.get(Samples) or Samples([], [])).fine
         reference = reference or _Reference(grid.planes, [planes for _, planes in samples], zoom, sensitivity)
         found = [] if reference.opening else reference.find(grid.planes)
-        reference.replace([speck for speck in found if speck.edge < GHOST], grid.planes)
+        reference.replace([speck for speck in found if speck.edge < -PLAIN and speck.around < UNCOVERED], grid.planes)
         least, before = (LEAST_AREA if smallest is None else smallest) / pixel, specks.followed
         odds, found = (
             frame[Evidence].log_odds,
-            [speck for speck in found if speck.edge >= GHOST and speck.area >= least],
+            [speck for speck in found if speck.edge > PLAIN and speck.area >= least],
         )
         if found:
             odds, found = _shared_out(odds, found, before, zoom)

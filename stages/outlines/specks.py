@@ -15,10 +15,13 @@ from isoline.stages.outlines.engine import LevelSet
 from isoline.stages.outlines.records import Verdicts
 
 REACH, FIRST_REACH = 2.5, 8.0  # sizes that one may be from where it was expected; and before its velocity is known
-SIZE_COST = 0.25  # of its reach, for each factor of e in area
+SIZE_COST = 0.4  # of its reach, for each factor of e in area
 COAST_SECONDS = 0.3
 MERGED = 1.25  # times the area that one has had, from which its speck may hold another
 PARTING_ROUNDS = 3
+# What has come from somewhere goes on. A speck that appears and stays within so many sizes for so long is a glint.
+LEAVING, PATIENCE = 0.5, 2.0
+STARK = 2.0  # the edge of one on a plain floor, which need not move to be followed
 STIRRING = 0.05  # sizes a frame
 
 
@@ -31,6 +34,8 @@ class _Dot:
     velocity: complex | None = None  # pixels a frame
     alone: Speck | None = None  # when it last touched no other
     unseen: float = 0.0  # seconds
+    start: complex | None = None  # where it appeared, until it has left there
+    waited: float = 0.0  # seconds, to do so
 
     def expected(self) -> complex:
         return self.centre + (self.velocity or 0)
@@ -73,7 +78,7 @@ class Dots:
         rows = ((dot.expected(), dot.area, abs(dot.velocity or 0), dot.velocity is None) for dot in self.all)
         expected, usual, speed, new = (np.array(column)[:, None] for column in zip(*rows, strict=True))
         far = abs(expected - centres) / (np.where(new, FIRST_REACH, REACH) * (usual**0.5 + 1) + speed / 2)
-        worth = 1 - far - SIZE_COST * abs(np.log(areas / usual))
+        worth = 1 - far**2 - (SIZE_COST * np.log(areas / usual)) ** 2
         claims = {column: [self.all[row]] for row, column in best_pairs(worth)}
         placed = {dots[0].key for dots in claims.values()}
         for row, dot in enumerate(self.all):
@@ -91,20 +96,21 @@ class Dots:
         found = [s for s in specks.found if odds[s.place(zoom)] > RULED_OUT]
         claims, level_sets = self._claims(found), []
         for dot in self.all:
-            dot.unseen += step
+            dot.unseen, dot.waited = dot.unseen + step, dot.waited + step * (dot.start is not None)
         for column, whole in enumerate(found):
             if new := column not in claims:
-                self.all.append(_Dot(next(self._keys), whole, whole.centre, whole.area))
+                self.all.append(_Dot(next(self._keys), whole, whole.centre, whole.area, start=None if whole.edge > STARK else whole.centre))
             dots = self.all[-1:] if new else claims.get(column, [])
             for dot, speck in zip(dots, _parted(whole, dots) if len(dots) > 1 else [whole], strict=False):
                 if speck.area:
-                    level_sets.append(self._seen(dot, speck, new, len(dots) == 1)._replace(grid=specks.grid))
+                    level_set = self._seen(dot, speck, new, len(dots) == 1, specks.grid)
+                    level_sets += [level_set] if dot.start is None else []
         for dot in self.all:
             dot.centre = dot.expected() if dot.unseen else dot.centre
         self.all = [dot for dot in self.all if dot.unseen <= COAST_SECONDS * (dot.velocity is not None)]
         return level_sets
 
-    def _seen(self, dot: _Dot, speck: Speck, new: bool, alone: bool) -> LevelSet:
+    def _seen(self, dot: _Dot, speck: Speck, new: bool, alone: bool, grid: Grid) -> LevelSet:
         shift = None if new else speck.centre - dot.centre
         dot.speck, dot.centre, dot.unseen = speck, speck.centre, 0
         if shift is not None:
@@ -113,12 +119,15 @@ class Dots:
             )
         if alone:
             dot.alone, dot.area = speck, dot.area + (speck.area - dot.area) / 4
+        if dot.start is not None and abs(dot.centre - dot.start) > 1 + LEAVING * dot.area**0.5:
+            dot.start = None
         stirring = shift is None or abs(shift) > STIRRING * dot.area**0.5
         support = min(2 * (speck.peak - 1), float(MOST_FOR))
-        return LevelSet(dot.key, speck.phi, speck.left, speck.top, None, shift, support, speck.edge, stirring)
+        return LevelSet(dot.key, speck.phi, speck.left, speck.top, None, shift, support, speck.edge, stirring, grid=grid)
 
     def obey(self, frame: Frame, verdicts: Verdicts) -> None:
         if specks := frame.get(Specks):
-            specks.scenery = [dot.speck for dot in self.all if dot.key in verdicts.scenery and not dot.unseen]
-            self.all = [dot for dot in self.all if dot.key not in verdicts.scenery]
+            false = verdicts.scenery | {dot.key for dot in self.all if dot.waited > PATIENCE}
+            specks.scenery = [dot.speck for dot in self.all if dot.key in false and not dot.unseen]
+            self.all = [dot for dot in self.all if dot.key not in false]
             specks.followed = [dot.speck for dot in self.all]
