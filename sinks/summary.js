@@ -3,6 +3,7 @@ const MOST_PATHS = 1000, MOST_BANDS = 500, RUN_UP = 1;  // the last in seconds
 const SERIES = ["#3b7ddd", "#e08a1e"];
 const table = ({ columns, rows }) => rows.map(row => Object.fromEntries(columns.map((name, at) => [name, row[at]])));
 const [objects, events, intervals, doubts] = [DATA.objects, DATA.events, DATA.intervals, DATA.doubts].map(table);
+doubts.forEach((row, at) => Object.assign(row, { ids: row.ids.replaceAll(" ", ", "), picture: DATA.doubtPictures[at] }));
 const gaps = DATA.gaps.map(([start, end]) => ({ start, end, seconds: end && end - start }));
 const looks = new Map(DATA.looks.map(([id, colour, portrait, path]) => [id, { colour: `rgb(${colour})`, portrait, path }]));
 const span = [DATA.span[0], Math.max(DATA.span[1], greatest(gaps.map(gap => gap.end)))];
@@ -127,17 +128,20 @@ function addListings() {
   });
   listing($("intervals"), intervals, columnsOf(DATA.intervals.columns, intervals), { onpick: row => play(`From ${clock(row.start)}`, row.start, row.end) });
   listing($("gaps"), gaps, columnsOf(["start", "end", "seconds"], gaps), { onpick: row => play(`Lost at ${clock(row.start)}`, row.start, row.start) });
-  doubts.forEach((row, at) => row.picture = DATA.doubtPictures[at]);
   const columns = [pictures(row => row.picture, row => `ids ${row.ids}`), ...columnsOf(DATA.doubts.columns, doubts)];
   listing($("doubts"), doubts, columns, {
     onpick: row => play(`Ids ${row.ids}, from ${clock(row.start)} to ${clock(row.end)}`, row.start, row.end),
-    searched: { hint: "Id", test: (row, wanted) => row.ids.split(" ").includes(wanted) },
+    searched: { hint: "Id", test: (row, wanted) => row.ids.split(", ").includes(wanted) },
     sortBy: columns.find(column => column.title.startsWith("chance")),
   });
 }
 
 const parts = { heat: objects, objects, activity: [...objects, ...gaps], gaps, counts: DATA.marks, intervals: events, events, doubts };
 for (const [name, rows] of Object.entries(parts)) $(`${name}-part`).hidden = !rows.length;
+if (DATA.judged && !doubts.length) {
+  $("doubts-part").hidden = false;
+  $("doubts").replaceChildren(make("p", { class: "empty" }, "The tracker was in doubt at no moment."));
+}
 $("nothing").hidden = objects.length > 0;
 document.body.classList.toggle("playable", playable);
 if (!objects.length) say("scene-title", "The scene");

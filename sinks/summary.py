@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from isoline.pipeline import Frame, Stream, TrackedObject
-from isoline.pipeline.doubts import Doubt, Doubts
+from isoline.pipeline.doubts import Doubt, Doubts, Headcount
 from isoline.pipeline.events import Counts, Mark
 from isoline.pipeline.tabulate import Table, Tabulator
 from isoline.pipeline.units import is_cut
@@ -89,6 +89,7 @@ class Digest:
         self.began = self.ended = first.time
         self.marks, self.frames = earlier, 0
         self._tables, self._backdrop, self._heat = Tabulator(), Backdrop(first), Heat(first)
+        self._miscounted: Headcount | None = None
         self._looks: dict[int, _Look] = {}
         self._doubts: list[tuple[Doubt, bytes | None]] = []
         self._bars, self._bar_seconds = np.zeros(MOST_BARS, int), 1 / float(first.stream.rate)
@@ -97,6 +98,7 @@ class Digest:
     def add(self, frame: Frame) -> None:
         step = frame.time - self.ended if frame.time - self.ended <= self._longest_step else 0
         self.ended, self.frames, self.marks = frame.time, self.frames + 1, (frame.get(Counts) or Counts()).marks
+        self._miscounted = frame.get(Headcount) or self._miscounted
         self._tables.add(frame)
         self._backdrop.add(frame)
         self._heat.add(frame, step)
@@ -133,8 +135,10 @@ class Digest:
         )
 
     def caution(self, complete: bool) -> str:
-        """What the page lacks, in words."""
+        """Why the page may mislead, in words."""
         words = []
+        if count := self._miscounted:
+            words.append(f"The run was told of {_counted(count.given, 'object')}, but the video shows {count.seen}.")
         if gaps := self._gaps():
             seconds = sum(end - start for start, end in gaps if end is not None)
             words.append(
@@ -173,6 +177,7 @@ class Digest:
             "day": day and day.replace(tzinfo=None).isoformat(timespec="milliseconds"),
             "gaps": self._gaps(),
             "videos": self._videos(folder) if folder else [],
+            "judged": "objects" in self.stream.settings,  # only then are doubts looked for
             "offered": folder is not None,
             "unit": units.unit if units else "px",
             "speedUnit": units and units.speed_unit,

@@ -72,7 +72,8 @@ function report(trial, asked, problems) {
   if (tried) {
     const [first, last] = [tried.times[0], tried.times.at(-1)];
     const stretch = input.camera ? `in the ${Math.round(last)} s that were recorded` : `from ${clock(first)} to ${clock(last)}`;
-    say("result", tried.objects ? `${counted(tried.objects, "object")} ${stretch}.` :
+    const doubt = tried.seen == null ? "" : `, as the file's count demands, though the video shows ${tried.seen}`;
+    say("result", tried.objects ? `${counted(tried.objects, "object")} ${stretch}${doubt}.` :
       `Nothing was found ${stretch}. Try another time, a higher sensitivity or a smaller size.`);
   } else {
     say("result", sentence(trial.problem));

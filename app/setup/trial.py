@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from isoline.pipeline import Chain, Counts, Frame, IsolineError, Picture, Pipeline, Source, Stream, TrackedObject
+from isoline.pipeline.doubts import Headcount
 from isoline.pipeline.units import Units
 from isoline.sinks.overlay import Overlay, colour_of
 from isoline.sinks.page import embedded, encoded, fitted
@@ -34,6 +35,7 @@ class Trial:
         self.number, self._length, self._stream = number, length, Stream()
         self._frames: list[Frame] = []
         self._jpegs: list[bytes] = []
+        self._miscounted: Headcount | None = None
         self._overlay = Overlay(("outline", "label"))
         self.problem, self.done = "", False
         self._thread = threading.Thread(target=self._work, args=(build, before), name="isoline-trial", daemon=True)
@@ -54,6 +56,7 @@ class Trial:
 
     def _keep(self, frame: Frame) -> None:
         if not self.problem:
+            self._miscounted = frame.get(Headcount) or self._miscounted
             self._jpegs.append(encoded(fitted(Picture(self._overlay.draw(frame)).bgr, LONGEST_SIDE)))
             self._frames.append(
                 Frame(frame.index, frame.time, _NO_PICTURE, frame.stream, frame.objects, view=frame.view)
@@ -87,6 +90,7 @@ class Trial:
         return {
             "times": [self._stream.start + frame.time for frame in self._frames],
             "objects": len(paths),
+            "seen": self._miscounted and self._miscounted.seen,
             "speed": [units.in_speed_unit(median(speeds)), units.speed_unit or f"{units.unit}/s"]
             if units and speeds
             else None,

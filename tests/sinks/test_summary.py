@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from browsing import MARKUP, WINDOWS, fits, no_errors
 from isoline import Stream, per_frame, read
-from isoline.pipeline.doubts import Doubt, Doubts
+from isoline.pipeline.doubts import Doubt, Doubts, Headcount
 from isoline.scenes import Actor, Scene
 from isoline.sinks import Segments, Summary, VideoWriter
 from isoline.stages import calibrate, count_line, count_zone
@@ -50,7 +50,7 @@ def test_a_result_can_be_checked_on_its_summary(page, tmp_path):
     @per_frame
     def annotate(frame):
         frame = frame.replace(objects=[o.replace(label=MARKUP if o.id == 2 else "cart") for o in frame.objects])
-        return frame.add(Doubts((Doubt(1.6, 1.8, (1, 2), 0.25),))) if frame.index == 45 else frame
+        return frame.add(Doubts((Doubt(1.6, 1.8, (1, 2), 0.25),)), Headcount(2, 3)) if frame.index == 45 else frame
 
     pipeline = staged(PATHS) | annotate | calibrate(scale="0,0 100,0=2m") | count_line(MARKUP, (160, 0), (160, 240))
     for name in "bay", "yard":
@@ -63,6 +63,7 @@ def test_a_result_can_be_checked_on_its_summary(page, tmp_path):
         page.goto((tmp_path / "a.html").as_uri())
         assert page.title() == page.inner_text("h1") == page.inner_text("#counts th").removesuffix(" line") == MARKUP
         assert "left 1, right 1" in page.inner_text("#counts") and column(page, "objects", "label") == ["cart", MARKUP]
+        assert page.inner_text("#caution") == "The run was told of 2 objects, but the video shows 3."
         assert page.locator("#paths polyline").count() == page.locator("#objects tbody img").count() == 2
         assert [*map(float, column(page, "objects", "distance, m"))] == pytest.approx([6, 4], rel=0.03)
         assert [*map(float, column(page, "objects", "mean speed, m/s"))] == pytest.approx([2, 4], rel=0.03)
