@@ -1,8 +1,16 @@
 """The best pairing of two sets."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import lap
 import numpy as np
 from numpy.typing import NDArray
+
+
+def columns_of(rows: Iterable[tuple[Any, ...]]) -> list[NDArray[Any]]:
+    """An array for each of the rows' fields, from which a table of worths can be made at once."""
+    return [np.array(column) for column in zip(*rows, strict=True)]
 
 
 def best_pairs(worth: NDArray[np.floating]) -> list[tuple[int, int]]:

@@ -18,10 +18,11 @@ CLEAR = 1.4  # margins that its peak must reach
 CROWDED = 0.3  # the share of its window's border that may have changed too: with more, it is part of something
 LEVEL = 0.42  # of its peak, where its outline is drawn
 MOST = 2000  # specks in a picture: more are noise
-# The columns of a speck: its window; where that starts in the pool; its centroid and area; its peak in
+# The columns of a speck: its window; where that starts in the pool; its centroid; the mean square of its
+# offsets as complex numbers, and of their lengths; its area; its peak in
 # margins; the log of its contrast with its surroundings over the reference's there; and the mean distance
 # along its window's border.
-LEFT, TOP, WIDTH, HEIGHT, START, X, Y, AREA, PEAK, EDGE, AROUND = range(11)
+LEFT, TOP, WIDTH, HEIGHT, START, X, Y, ALONG, ACROSS, SPREAD, AREA, PEAK, EDGE, AROUND = range(14)
 Doubles = NDArray[np.float64]
 
 
@@ -72,6 +73,7 @@ def _measure(planes: Bytes, model: Bytes, labels: Ints, number: int, speck: Doub
                 peak, margin = phi[y, x], f32(model[MARGIN, y + top, x + left])
     if peak < CLEAR * margin:
         return False
+    first, second, third = 0j, 0j, 0.0
     sums, area, border = np.zeros((2, 6)), 0, 2 * (height + width - 2)
     for y in range(height):
         for x in range(width):
@@ -82,7 +84,12 @@ def _measure(planes: Bytes, model: Bytes, labels: Ints, number: int, speck: Doub
             phi[y, x] = level if label == number else -abs(level)
             inside = phi[y, x] > ZERO
             if inside:
-                area, speck[X], speck[Y] = area + 1, speck[X] + x + left, speck[Y] + y + top
+                area, first, second, third = (
+                    area + 1,
+                    first + complex(x, y),
+                    second + complex(x * x - y * y, 2 * x * y),
+                    third + x * x + y * y,
+                )
             for c in range(3 if inside or outermost else 0):
                 sums[int(inside), c] += planes[c, y + top, x + left]
                 sums[int(inside), c + 3] += model[c, y + top, x + left]
@@ -90,7 +97,10 @@ def _measure(planes: Bytes, model: Bytes, labels: Ints, number: int, speck: Doub
     for c in range(3):
         seen += abs(sums[1, c] / area - sums[0, c] / border)
         known += abs(sums[1, c + 3] / area - sums[0, c + 3] / border)
-    speck[X], speck[Y], speck[AREA] = speck[X] / area, speck[Y] / area, area
+    centre = first / max(area, 1)
+    skew = second / max(area, 1) - centre * centre
+    speck[X], speck[Y], speck[ALONG], speck[ACROSS] = centre.real + left, centre.imag + top, skew.real, skew.imag
+    speck[SPREAD], speck[AREA] = third / area - abs(centre) ** 2 + 1, area
     speck[PEAK], speck[EDGE] = peak / margin, np.log(seen / known)
     return area >= FEWEST and crowd <= CROWDED * border and speck[AROUND] < peak / 8
 

@@ -11,6 +11,7 @@ from isoline.numerics.compiled import Bytes, start_compiler
 from isoline.pipeline import Frame, Frames, stage
 from isoline.stages.evidence.checks import array_fault, steady
 from isoline.stages.evidence.grid import fine_grid, grid_shape, with_grids
+from isoline.stages.sources.decoding import Smeared
 
 MOST_SAMPLES, MOST_FINE = 64, 8
 
@@ -45,7 +46,7 @@ def look_ahead(frames: Frames) -> Iterator[Frame]:
         starter.start()
         fine, stride = list[tuple[float, Bytes]](), 1
         try:
-            for frame, grid in islice(with_grids(ahead), MOST_SAMPLES):
+            for frame, grid in islice((pair for pair in with_grids(ahead) if Smeared not in pair[0]), MOST_SAMPLES):
                 samples.times.append(frame.time)
                 samples.pictures.append(grid.planes)
                 if (len(samples.times) - 1) % stride == 0:

@@ -25,6 +25,7 @@ from isoline.stages.evidence.mixture import Difference
 from isoline.stages.evidence.odds import Evidence
 from isoline.stages.evidence.pace import Pace
 from isoline.stages.options import default
+from isoline.stages.sources.decoding import Smeared
 
 NOISE_WEIGHT = 0.5  # of the static component's scale, added to each pixel's usual deviation
 MEAN_SECONDS, SPREAD_SECONDS = 2.0, 4.0  # over which the model forgets
@@ -36,7 +37,7 @@ NEAR_SECONDS, FEWEST_NEAR = 100.0, 24  # of the samples, that the reference is t
 LEARN_SECONDS = 0.1  # between updates of the model: frames closer than this teach it little more
 BLUR_DOUBT = 0.5  # of what a jolt's blur would change
 FOCUS_DOUBT = f32(0.15)  # of what matching the focus has changed
-REFOCUS_SECONDS = 5.0  # after which another focus is taken to have come to stay
+PATIENCE_SECONDS = 5.0  # after which another focus, or damage, is taken to have come to stay
 UNSEEN = f32(1000)  # grey levels of doubt: enough to explain anything
 
 
@@ -80,7 +81,7 @@ class _Learner:
         self.time, self.sensitivity, self.seen = time, f32(sensitivity), SAMPLE_WORTH * (len(pictures) - 1)
         self.occupied = np.zeros(pictures[0].shape[1:], np.uint8)
         self.opening: list[Bytes] | None = None if len(pictures) > 1 else []
-        self.focus, self.in_focus = Focus(), time  # when it last was
+        self.focus, self.sound = Focus(), time  # when the picture was last whole and in focus
         self.certain = np.zeros_like(self.occupied[:1], f32)
 
     def _doubt(self, camera: Camera) -> Floats:
@@ -121,7 +122,7 @@ class _Learner:
         self._compared = planes, deviations, gain, tint
         return odds
 
-    def learn(self, time: float, camera: Camera) -> None:
+    def learn(self, time: float, camera: Camera, smeared: bool) -> None:
         actions, self.background.actions = self.background.actions, None
         if actions is None:  # no tracker saw this frame, so what it last protected stays so
             actions = np.where(self.occupied, np.uint8(KEEP), np.uint8(LEARN))
@@ -129,10 +130,11 @@ class _Learner:
             raise ChainError("a stage after subtract_background changed the size of its Background's arrays")
         self.occupied = (actions == KEEP).view(np.uint8)
         self.seen += 1
-        self.in_focus = self.in_focus if self.focus.rung else time
-        if self.focus.rung and time - self.in_focus < REFOCUS_SECONDS and camera.jolt < STILL_PIXELS:
+        if not (smeared or (self.focus.rung and camera.jolt < STILL_PIXELS)):
+            self.sound = time
+        elif time - self.sound < PATIENCE_SECONDS:
             self.time = time
-            return  # a blend of sharp and soft would be like neither
+            return  # what passes would only spoil the reference
         if time - self.time < LEARN_SECONDS and self.seen > FEW and actions.max() < REPLACE:
             return
         if camera.unseen is not None:
@@ -168,4 +170,4 @@ def subtract_background(frames: Frames, *, sensitivity: float = default("sensiti
             learner.background.index = frame.index
         noise = NOISE_WEIGHT * (difference.mixture.static_scale if difference else 1)
         yield frame.add(Evidence(learner.compare(grid.planes, camera, noise)), learner.background)
-        learner.learn(time, camera)
+        learner.learn(time, camera, Smeared in frame)

@@ -85,7 +85,9 @@ class _Gate:
             return
         now = _glimpse(frame.picture)
         if differs := not self.was or _differs(now, self.was, self.sensitivity):
-            if not self.was or frame.time - self.changed < CALM_SECONDS / 2 + 1 / frame.stream.rate:  # one alone is most often a keyframe
+            if (
+                not self.was or frame.time - self.changed < CALM_SECONDS / 2 + 1 / frame.stream.rate
+            ):  # one alone is most often a keyframe
                 self.busy, self.calm, self.unchecked = frame.time, 0, int(BUSY_SECONDS * frame.stream.rate)
             self.changed = frame.time
         self.calm += 1

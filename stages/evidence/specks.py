@@ -40,6 +40,8 @@ class Speck(NamedTuple):
     left: int
     top: int
     centre: complex
+    skew: complex  # its covariance, as the mean square of its offsets,
+    spread: float  # and of their lengths
     area: float
     peak: float  # times the least change that counts there
     edge: float  # see `Outline`
@@ -85,8 +87,15 @@ class _Reference:
         rows, pool = fine.find(planes, self.model, self.longest, self.taken)
         windows = rows[:, : fine.X].astype(int).tolist()
         return [
-            Speck(pool[start : start + width * height].reshape(height, width), left, top, complex(x, y), *rest)
-            for (left, top, width, height, start), (x, y, *rest) in zip(
+            Speck(
+                pool[start : start + width * height].reshape(height, width),
+                left,
+                top,
+                complex(x, y),
+                complex(a, b),
+                *rest,
+            )
+            for (left, top, width, height, start), (x, y, a, b, *rest) in zip(
                 windows, rows[:, fine.X :].tolist(), strict=True
             )
         ]

@@ -6,7 +6,6 @@ from isoline.stages.identity.clutter import Clutter
 from isoline.stages.identity.moment import Moment
 from isoline.stages.identity.parameters import Parameters
 from isoline.stages.identity.path import Path
-from isoline.stages.outlines.records import Outline
 
 MISS = 0.75
 FEWEST_FRAMES = 3  # that can prove a thing, however far apart they are
@@ -20,6 +19,7 @@ def _clipped(value: float, low: float, high: float) -> float:
 class Existence:
     def __init__(self, parameters: Parameters, remember: float) -> None:
         self.parameters, self.remember = parameters, remember
+        self.smeared = False  # see `Outlines`
         self.clutter = Clutter(parameters)
         self._searched = self._interval = 0.0  # when a detector last looked, and how long after the time before
         self._usual_odds, self._boxes = 0.0, 0
@@ -29,7 +29,7 @@ class Existence:
         parent, proof = path.parent, self.parameters.proof
         if parent is None:
             self.clutter.begin(path, now)
-        elif not path.outline.detected or parent.detected:
+        elif (not path.outline.detected or parent.detected) and not self.smeared:
             share = min(1, 2 * path.motion.size / parent.motion.size) ** 2
             path.belief.odds = min(parent.belief.odds, proof * share)
 
@@ -66,8 +66,8 @@ class Existence:
         if not belief.real:
             if self.clutter.is_weather(path, now, plain):
                 return 0
-            # Where leaves or waves keep raising things, it takes a steady way, and a longer one than they sway.
-            usual = 1 - 1 / (1 + (self.clutter.around(path, now) / p.clutter) ** 2)
+            # Where leaves, waves or damage keep raising things, it takes a steady way, and a longer one than they sway.
+            usual = 1 - (not self.smeared) / (1 + (self.clutter.around(path, now) / p.clutter) ** 2)
             swerve = abs((outline.shift or 0) - belief.shift) / (abs(belief.shift) + size) * 2
             trust *= 1 - usual
             travel *= 1 - usual * (1 if belief.furthest < size + plain / outline.zoom else min(swerve, 1))

@@ -1,12 +1,11 @@
 """Who? The log-odds that a new path is a lost one, and one assignment over them all."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from isoline.numerics.assignment import best_pairs
+from isoline.numerics.assignment import best_pairs, columns_of
 from isoline.numerics.looks import unlikeness
 from isoline.stages.identity.parameters import Parameters
 from isoline.stages.identity.path import Path
@@ -23,15 +22,11 @@ def _surprise(miss: Array, variance: Array, usual: Array) -> Array:
     return np.asarray(np.log(variance / usual) + (TAIL + 2) / 2 * np.log1p(abs(miss) ** 2 / variance / TAIL))
 
 
-def _columns(rows: Iterable[tuple[Any, ...]]) -> list[Array]:
-    return [np.array(column) for column in zip(*rows, strict=True)]
-
-
 def _motion_costs(lost: list[Path], new: list[Path], p: Parameters) -> Array:
     """Nats against each pair, new x lost, for where and when they are and how tall. Infinite if both were there."""
-    was, velocity, _, _, variance, drift = _columns(a.motion.at(a.belief.sure.time) for a in lost)
-    size, height, agility = _columns((a.motion.size, a.motion.height, a.motion.agility) for a in lost)
-    began, end, until, left, asleep = _columns(
+    was, velocity, _, _, variance, drift = columns_of(a.motion.at(a.belief.sure.time) for a in lost)
+    size, height, agility = columns_of((a.motion.size, a.motion.height, a.motion.agility) for a in lost)
+    began, end, until, left, asleep = columns_of(
         (a.first.number, a.belief.sure.time, a.belief.until, a.at_border, a.belief.asleep) for a in lost
     )
     rows = (
@@ -39,7 +34,7 @@ def _motion_costs(lost: list[Path], new: list[Path], p: Parameters) -> Array:
         for b in new
     )
     now, new_velocity, _, _, new_variance, new_drift, number, start, new_size, new_height, came_in = (
-        column[:, None] for column in _columns(rows)
+        column[:, None] for column in columns_of(rows)
     )
     gap, size = np.where(asleep, 0, start - end), np.maximum(size, new_size)
     variance, drift = variance + gap**2 * (drift + agility**2 * abs(gap) / 3), drift + agility**2 * abs(gap)
@@ -69,7 +64,7 @@ def link(lost: list[Path], new: list[Path], p: Parameters) -> tuple[dict[Path, P
         [(i, look) for i, path in enumerate(paths) if (look := path.looks.sum()) is not None] for paths in (new, lost)
     ]
     if all(looks):
-        (rows, ours), (columns, theirs) = map(_columns, looks)
+        (rows, ours), (columns, theirs) = map(columns_of, looks)
         unlike[np.ix_(rows, columns)] = unlikeness(ours, theirs)
     worth = p.return_odds - _motion_costs(lost, new, p) - p.colour_worth * unlike
     near = {path for path, best in zip(new, worth.max(1), strict=True) if best > -p.proof / 2}

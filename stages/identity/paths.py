@@ -29,6 +29,7 @@ class Paths:
         if outlines.cut:
             self._since = now.number
         self.existence.clutter.pass_time(now)
+        self.existence.smeared = outlines.smeared
         if outlines.searched:
             self.existence.searched(now)
         verdicts, before, self._present = outlines.verdicts or Verdicts(), self._present, []

@@ -19,6 +19,7 @@ from isoline.stages.outlines.hints import Detected, Hints
 from isoline.stages.outlines.records import SURE, Outline, Outlines, Verdicts
 from isoline.stages.outlines.seeds import Detections
 from isoline.stages.outlines.steering import Steering
+from isoline.stages.sources.decoding import Smeared
 
 LOOK_SECONDS = 0.06  # between measurements of an outline's colours, which change slowly
 AGREES = 0.5  # the overlap from which an outline has a say in the extent that a detector gives
@@ -152,7 +153,6 @@ def outlined(frames: Frames, engine: Engine, discover: bool | None = None) -> It
         has_detector |= frame.stream.has_detector or (hints is not None and hints.complete)
         wish = frame[Detections].discover if Detections in frame and discover is None else discover
         verdicts.index = frame.index
-        yield frame.add(
-            Outlines(tuple(filter(None, found)), cut, searched, not has_detector if wish is None else wish, verdicts)
-        )
+        discovers = not has_detector if wish is None else wish
+        yield frame.add(Outlines(tuple(filter(None, found)), cut, searched, discovers, verdicts, Smeared in frame))
         engine.obey(frame, verdicts)

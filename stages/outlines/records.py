@@ -68,3 +68,4 @@ class Outlines(NamedTuple):
     searched: bool = False  # a detector looked at this frame
     discover: bool = True  # whether things that no detector found are objects too
     verdicts: Verdicts | None = None
+    smeared: bool = False  # the stream was damaged, so what a thing looks like proves nothing

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from isoline.numerics.assignment import best_pairs
+from isoline.numerics.assignment import best_pairs, columns_of
 from isoline.numerics.reference import MOST_FOR
 from isoline.pipeline import Frame
 from isoline.stages.evidence.grid import Grid
@@ -16,8 +16,10 @@ from isoline.stages.outlines.records import Verdicts
 
 REACH, FIRST_REACH = 2.5, 8.0  # sizes that one may be from where it was expected; and before its velocity is known
 SIZE_COST = 0.4  # of its reach, for each factor of e in area
+TURN_COST = 0.35  # of its reach, for a long one that has turned by 30 degrees
 COAST_SECONDS = 0.3
 MERGED = 1.25  # times the area that one has had, from which its speck may hold another
+MOST_SEATS, SHARING = 6, 0.3  # in one speck; and the sizes that taking one counts for
 PARTING_ROUNDS = 3
 # What has come from somewhere goes on. A speck that appears and stays within so many sizes for so long is a glint.
 LEAVING, PATIENCE = 0.5, 2.0
@@ -29,10 +31,10 @@ STIRRING = 0.05  # sizes a frame
 class _Dot:
     key: int
     speck: Speck
+    alone: Speck  # when it last touched no other
     centre: complex
     area: float  # of late
     velocity: complex | None = None  # pixels a frame
-    alone: Speck | None = None  # when it last touched no other
     unseen: float = 0.0  # seconds
     start: complex | None = None  # where it appeared, until it has left there
     waited: float = 0.0  # seconds, to do so
@@ -49,10 +51,7 @@ def _points(speck: Speck) -> np.ndarray:
 def _parted(speck: Speck, dots: list[_Dot]) -> list[Speck]:
     """Share a speck among those that touch in it, each drawing the pixels that suit its own shape."""
     points, centres = _points(speck), np.array([dot.expected() for dot in dots])
-    offsets = [_points(own := dot.alone or dot.speck) - own.centre for dot in dots]
-    # As complex numbers, a covariance is its trace and its skew.
-    trace = np.array([np.mean(abs(own) ** 2) + 1 for own in offsets])[:, None]
-    skew = np.array([np.mean(own**2) for own in offsets])[:, None]
+    trace, skew = np.array([[dot.alone.spread] for dot in dots]), np.array([[dot.alone.skew] for dot in dots])
     centres += speck.centre - np.average(centres, weights=[dot.area for dot in dots])
     for _ in range(PARTING_ROUNDS):
         away = points - centres[:, None]
@@ -74,17 +73,23 @@ class Dots:
         """The dots in each speck."""
         if not (found and self.all):
             return {}
-        centres, areas = np.array([speck.centre for speck in found]), np.array([speck.area for speck in found])
-        rows = ((dot.expected(), dot.area, abs(dot.velocity or 0), dot.velocity is None) for dot in self.all)
-        expected, usual, speed, new = (np.array(column)[:, None] for column in zip(*rows, strict=True))
-        far = abs(expected - centres) / (np.where(new, FIRST_REACH, REACH) * (usual**0.5 + 1) + speed / 2)
-        worth = 1 - far**2 - (SIZE_COST * np.log(areas / usual)) ** 2
-        claims = {column: [self.all[row]] for row, column in best_pairs(worth)}
-        placed = {dots[0].key for dots in claims.values()}
-        for row, dot in enumerate(self.all):
-            if dot.key not in placed and not new[row, 0] and (dots := claims.get(column := int(far[row].argmin()))):
-                room = areas[column] > sum(other.area for other in dots) + (MERGED - 1) * dot.area
-                dots += [dot] if room and far[row, column] < 1 else []
+        centres, areas, shapes = columns_of((speck.centre, speck.area, speck.skew / speck.spread) for speck in found)
+        rows = (
+            (dot.expected(), dot.area, dot.alone.skew / dot.alone.spread, abs(dot.velocity or 0), dot.velocity is None)
+            for dot in self.all
+        )
+        expected, usual, shape, speed, new = (column[:, None] for column in columns_of(rows))
+        apart, size = abs(expected - centres), usual**0.5 + 1
+        # A speck has as many seats as its area allows, for things like the nearest. Any of them is near all of it.
+        seats = np.clip(np.ceil(areas / usual[apart.argmin(0), 0] - MERGED + 1), 1, MOST_SEATS).astype(int)
+        for column in np.flatnonzero(seats > 1).tolist():
+            near = apart[:, column] < found[column].spread ** 0.5 + FIRST_REACH * size[:, 0]
+            apart[near, column] = abs(expected[near] - _points(found[column])).min(1) + SHARING * size[near, 0]
+        far = apart / (np.where(new, FIRST_REACH, REACH) * size + speed / 2)
+        unlike = (SIZE_COST * np.log(areas / usual)) ** 2 + (TURN_COST * abs(shape - shapes)) ** 2
+        columns, claims = np.repeat(np.arange(len(found)), seats), dict[int, list[_Dot]]()
+        for row, seat in best_pairs((1 - far**2 - unlike * (seats == 1))[:, columns]):
+            claims.setdefault(int(columns[seat]), []).append(self.all[row])
         return claims
 
     def follow(self, frame: Frame, step: float) -> list[LevelSet]:
@@ -99,7 +104,16 @@ class Dots:
             dot.unseen, dot.waited = dot.unseen + step, dot.waited + step * (dot.start is not None)
         for column, whole in enumerate(found):
             if new := column not in claims:
-                self.all.append(_Dot(next(self._keys), whole, whole.centre, whole.area, start=None if whole.edge > STARK else whole.centre))
+                self.all.append(
+                    _Dot(
+                        next(self._keys),
+                        whole,
+                        whole,
+                        whole.centre,
+                        whole.area,
+                        start=None if whole.edge > STARK else whole.centre,
+                    )
+                )
             dots = self.all[-1:] if new else claims.get(column, [])
             for dot, speck in zip(dots, _parted(whole, dots) if len(dots) > 1 else [whole], strict=False):
                 if speck.area:
@@ -123,7 +137,9 @@ class Dots:
             dot.start = None
         stirring = shift is None or abs(shift) > STIRRING * dot.area**0.5
         support = min(2 * (speck.peak - 1), float(MOST_FOR))
-        return LevelSet(dot.key, speck.phi, speck.left, speck.top, None, shift, support, speck.edge, stirring, grid=grid)
+        return LevelSet(
+            dot.key, speck.phi, speck.left, speck.top, None, shift, support, speck.edge, stirring, grid=grid
+        )
 
     def obey(self, frame: Frame, verdicts: Verdicts) -> None:
         if specks := frame.get(Specks):

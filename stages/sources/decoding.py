@@ -12,6 +12,7 @@ import av
 from av.container import InputContainer
 
 from isoline.pipeline.errors import InputError
+from isoline.pipeline.frame import Frame
 from isoline.pipeline.stream import DEFAULT_RATE, Sound, Stream
 from isoline.stages.sources.tap import Tap
 from isoline.stages.sources.upright import MAX_PIXELS, Timed, check_size
@@ -22,6 +23,11 @@ RESTART = 0.5
 EARLY_SOUNDS = 500
 # Pixels. On two cores, which the stages' threads fill, threads for so small a picture cost more than they save.
 SMALL = 1024 * 576
+SMEAR_FRAMES = 250  # after which a stream that has no keyframes has refreshed itself
+
+
+class Smeared:
+    """On a frame: the stream was damaged since its last keyframe, so the decoder has made up part of the picture."""
 
 
 def open_container(target: Any, options: dict[str, str] | None = None, **more: Any) -> InputContainer:
@@ -92,6 +98,7 @@ class Decoder:
         self.unit = float(self.video.time_base or 0)  # seconds in a timestamp's 1
         self.clock, self.tap = Clock(), Tap(self.video, stream)
         self.damaged, self._wants_key = 0, False
+        self._smeared = 0  # frames for which the last damage may still show
         self.reached = -math.inf  # the latest timestamp in any stream
         self._sounds: deque[Sound] = deque(maxlen=EARLY_SOUNDS)
         self._sound_origin: float | None = None
@@ -137,16 +144,21 @@ class Decoder:
         try:
             frames = self.video.decode(packet)
         except av.FFmpegError:
-            self.damaged += 1
+            self.damaged, self._smeared = self.damaged + 1, SMEAR_FRAMES
             return
         for frame in frames:
             self.damaged += frame.is_corrupt
+            self._smeared = SMEAR_FRAMES if frame.is_corrupt else 0 if frame.key_frame else max(0, self._smeared - 1)
             # AVI stores no presentation times, and FFmpeg's guesses come out in decoding order.
             stamp = frame.dts if self.container.format.name == "avi" else frame.pts
             step = (stamp is None and (frame.duration or 0) * self.unit) or 1 / float(self.rate)
             if self._paced:
                 stamp, step = None, 1 / float(self.rate)
             yield self.clock(None if stamp is None else stamp * self.unit, step), frame
+
+    def marked(self, frame: Frame) -> Frame:
+        """The frame that was last decoded, saying so if damage may show in it."""
+        return frame.add(Smeared()) if self._smeared else frame
 
     def _hear(self, packet: "av.Packet[Any]") -> None:
         decoded: list[av.AudioFrame] = []

@@ -95,7 +95,8 @@ def play(decoder: Decoder, packets: Iterable["av.Packet[Any]"], span: Span, brig
 
     frames = thinned(kept(), decoder) if stream.sampling else kept()
     upright = Upright(stream.source)(stretched(frames, brightest), decoder.pixel_aspect)
-    return numbered(((time, Picture(frame, tapped=decoder.tap.works)) for time, frame in upright), stream)
+    pictures = ((time, Picture(frame, tapped=decoder.tap.works)) for time, frame in upright)
+    return map(decoder.marked, numbered(pictures, stream))
 
 
 def refusal(name: str, error: OSError | av.FFmpegError) -> InputError:
