@@ -19,10 +19,8 @@ from isoline.pipeline.compose import as_chain
 from isoline.pipeline.errors import require
 from isoline.pipeline.shapes import line, parse_points, polygon
 from isoline.settings import Settings
-from isoline.sinks.episode_table import EpisodeTable
 from isoline.sinks.files import FileSink
 from isoline.sinks.overlay import check_style
-from isoline.sinks.results import Tables
 from isoline.sinks.video import CONTAINERS
 from isoline.stages.measures.corrections import rename
 from isoline.stages.measures.counting import recount
@@ -117,7 +115,7 @@ def counting(settings: Settings) -> Chain:
 
 def _measuring(settings: Settings, replayed: bool) -> Chain:
     """From the objects as they were tracked, or as the user's stages left them, to their events."""
-    units, again = settings.given("scale", "ground", "speed_unit"), replayed and (settings.correct or settings.objects)
+    units, again = settings.given("scale", "ground", "speed_unit"), settings.correct and (replayed or settings.objects)
     chain = remeasure() if again and not settings.given("scale", "ground") else stages.measure_bodies()
     if units:
         require(replayed or [*units] != ["speed_unit"], "speed-unit needs a scale or ground points")
@@ -210,8 +208,8 @@ def build_sinks(settings: Settings) -> list[Sink]:
         )
     if settings.tables:
         interval = None if settings.interval is None else seconds(settings.interval, "interval")
-        result.append(Tables(settings.tables, interval=interval, overwrite=overwrite))
-        result.append(EpisodeTable(settings.tables / "episodes.csv", overwrite=overwrite))
+        result.append(sinks.Tables(settings.tables, interval=interval, overwrite=overwrite))
+        result.append(sinks.EpisodeTable(settings.tables / "episodes.csv", overwrite=overwrite))
     if settings.masks:
         result.append(sinks.MaskWriter(settings.masks, overwrite=overwrite))
     if settings.preview or (settings.preview is None and settings.preview_port):

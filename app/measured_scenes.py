@@ -57,7 +57,7 @@ class Arena:
             speeds = np.interp(eased, np.arange(len(knots)), paces)
             speeds *= np.clip(np.maximum(self.rest[0] - times, times - self.rest[1]) * 2, 0, 1) if self.rest[1] else 1
             bends = np.interp(times, knots, rng.normal(0, 0.4, len(knots))) / self.length
-            spot = cmath.rect(0.55, 2 * np.pi * number / self.count)
+            spot = cmath.rect(0.55, 2 * np.pi * number / self.count + 0.2)
             place, angle = middle + complex(spot.real * middle.real, spot.imag * middle.imag), rng.uniform(0, 2 * np.pi)
             for index in range(frames):
                 poses[index, number] = place, (facing := cmath.rect(1, angle))

@@ -13,9 +13,7 @@ from isoline.numerics.compiled import Floats, clamp, helper, kernel
 
 Doubles = NDArray[np.float64]
 
-# The width of a body's soft edge in each round, in its half widths. A wide one draws it from further off.
-EDGES = 2.0, 2.0, 2.0, 1.5, 1.5, 1.0, 1.0, 0.6, 0.6, 0.6
-LEAST_EDGE = 1.0  # pixels
+LEAST_EDGE = 1.0  # pixels: the width of a body's soft edge
 ANCHORING = 0.02  # the weight of the expected pose beside the outline's. It decides where the silhouette does not
 DAMPING = 0.05  # likewise of the pose so far, so that a body of which little shows does not leap
 
@@ -73,15 +71,16 @@ def _solve(system: Doubles) -> None:
 
 
 @kernel
-def fit_bodies(cover: Floats, poses: Doubles, shapes: Doubles, bare: Floats) -> float:
+def fit_bodies(cover: Floats, poses: Doubles, shapes: Doubles, edges: Doubles, bare: Floats) -> float:
     """Move the poses, in place, until the bodies' union is most like the silhouette, by Gauss-Newton steps.
 
-    `cover` is from 0 to 1, or -1 outside the picture, where a body may be or not. Sets `bare` to what the bodies
-    leave uncovered, and returns the area on which they and the silhouette disagree.
+    `cover` is from 0 to 1, or -1 outside the picture, where a body may be or not. `edges` has the width of
+    their soft edges for each step, in half widths: a wide one draws a body from further off.
+    Sets `bare` to what the bodies leave uncovered, and returns the area on which they and the silhouette disagree.
     """
     height, width = cover.shape
     layers, system, expected = np.empty((len(poses), height, width, 4), np.float32), np.empty((3, 4)), poses.copy()
-    for edge in EDGES:
+    for edge in edges:
         _layers(poses, shapes, edge, layers)
         for i in range(len(poses)):
             system.fill(0.0)

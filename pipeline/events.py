@@ -113,6 +113,10 @@ class Counts(NamedTuple):
             raise InputError(f"two zones or lines are named {mark.name!r}")
         return Counts((*[e for e in self.events if e.name != mark.name], *events), (*others, mark))
 
+    def outdated(self) -> "Counts":
+        """After a change of ids: no events, and marks that stand only until they are counted again."""
+        return Counts((), tuple(mark._replace(counted=False) for mark in self.marks))
+
     def joined(self, branches: Iterable["Counts"]) -> "Counts":
         """These, and what each branch has added to them."""
         result = self

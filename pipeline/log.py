@@ -24,9 +24,10 @@ _CONTOURS = re.compile(r'"contours":(\[\{"outer":[^}]*+\}(?:,\{"outer":[^}]*+\})
 
 
 class Replayed(NamedTuple):
-    """On a frame that comes from a log: what the log was made from."""
+    """On a frame that comes from a log: what the log was made from, and the number of objects that it was held to."""
 
     source: str
+    objects: int | None = None
 
 
 def as_json(value: Any) -> bytes:

@@ -9,6 +9,9 @@ from isoline.pipeline import Chain, Doubts, Frame, Frames, Hidden, Stream, Track
 from isoline.pipeline.compose import StageLike, as_chain
 from isoline.pipeline.errors import require
 from isoline.pipeline.links import Link, check_order, in_order
+from isoline.pipeline.log import Replayed
+from isoline.stages.measures.counting import recount
+from isoline.stages.measures.real import remeasure
 from isoline.stages.sources.second_pass import SecondPass
 
 MOST_OBJECTS = 500
@@ -35,7 +38,7 @@ def exactly(count: int, tracker: StageLike | None = None, *, causal: bool = Fals
         check=in_order,
         trusted=all(link.trusted for link in inner.links),
     )
-    return Chain((link,), {**inner.settings, "objects": count})
+    return Chain((link,), {**inner.settings, "objects": count}) | remeasure | recount
 
 
 def _prepare(tracker: Chain, stream: Stream) -> None:
@@ -53,6 +56,10 @@ def _exactly(count: int, tracker: Chain, causal: bool, frames: Frames) -> Iterat
     tracked = reduce(Frames.then, tracker.links, frames)
     try:
         if (first := next(tracked, None)) is None:
+            return
+        if not tracker.links and Replayed in first and first[Replayed].objects == count:
+            # The settings that made a log may replay it too, and the user's corrections go by its ids.
+            yield from chain([first], tracked)
             return
         if not (causal or first.stream.live) and (causal := frames.look_ahead() is None):
             logging.getLogger("isoline").warning("This input can be read only once, so ids come from the past alone.")

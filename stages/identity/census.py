@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from isoline.pipeline import Frame, Hidden, InputError, Stream, TrackedObject
-from isoline.pipeline.doubts import Doubt, Doubts, Headcount
+from isoline.pipeline.doubts import Corrected, Doubt, Doubts, Headcount
 from isoline.stages.identity.clumps import SMOOTH, Clump, Form, estimated
 from isoline.stages.identity.headcount import contradiction, usual_form
 from isoline.stages.identity.seating import PARTED, UNSEEN_CLUMP, Seated
@@ -30,7 +30,8 @@ def as_objects(
             continue
         sitters[clump].append(number)
         if member != PARTED:
-            objects[number] = (*clumps[clump].members, clumps[clump].whole)[member].replace(id=number + 1)
+            found = (*clumps[clump].members, clumps[clump].whole)[member]
+            objects[number] = found.replace(id=number + 1, heading=None, length=None, real=None)
     for clump, numbers in sitters.items():
         if not objects.keys() >= set(numbers):
             forms, label = [seated[number].form for number in numbers], clumps[clump].whole.label
@@ -66,7 +67,7 @@ def over_the_whole(frames: Iterable[Frame], second: SecondPass, count: int) -> I
         samples = survey.samples()
         if (usual := usual_form(list(samples.values()), count)) is None:
             raise InputError(f"{stream.source}: it was said to show {count} objects, but none was found")
-        always: list[object] = [Hidden(), *second.kept]
+        always: list[object] = [Hidden(), Corrected()]
         if (seen := contradiction(list(samples.values()), survey.travels.moved, count, usual)) is not None:
             always.append(headcount := Headcount(count, seen))
             tell_count(stream, headcount)
@@ -84,5 +85,9 @@ def over_the_whole(frames: Iterable[Frame], second: SecondPass, count: int) -> I
                 return
             entry, (seated, velocities) = survey[number], solution.at(number)
             objects = as_objects(entry.clumps(), dict(enumerate(seated)), velocities, usual)
+            if not number:
+                objects = [
+                    found.replace(heading=h) for found, h in zip(objects, solution.first_headings(), strict=True)
+                ]
             frame = second.frame(entry.number, entry.time, entry.view).replace(objects=objects)
             yield frame.add(*always, Doubts(tuple(solution.doubts.get(number, ()))))

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from isoline.numerics.parting import fit_bodies
 from isoline.pipeline import Frame, Hidden, Stream, TrackedObject, View
-from isoline.pipeline.doubts import Doubt, Doubts, Headcount
+from isoline.pipeline.doubts import Corrected, Doubt, Doubts, Headcount
 from isoline.stages.identity.census import as_objects, tell_count, tell_doubt
 from isoline.stages.identity.clumps import Clump, Form, estimated, groups_of
 from isoline.stages.identity.headcount import Travels, contradiction, usual_form
-from isoline.stages.identity.seating import Seating
+from isoline.stages.identity.seating import NEAR, Seating
 from isoline.stages.identity.survey import DOUBTFUL, Entry
 from isoline.stages.identity.untangling import CHUNK, Contact, Contacts, Looks, untangle
 
@@ -90,7 +90,7 @@ class _Census:
         if number and not number % (SAMPLING * SAMPLES):
             self.judge_count(frame.stream)
         if not (seating := self._seating):
-            return frame.replace(objects=()).add(Hidden(), Doubts())
+            return frame.replace(objects=()).add(Hidden(), Corrected(), Doubts())
         seated, margins = seating.update(clumps := entry.clumps())
         for pair in margins:
             self._spans[pair] = self._spans.get(pair, (before,))[0], frame.time
@@ -100,7 +100,7 @@ class _Census:
             if seat.placed:
                 placed[animal], velocities[animal] = at, 0j if seat.unseen else seat.step / (frame.time - before or 1)
         objects = as_objects(clumps, placed, velocities, seating.usual)
-        return frame.replace(objects=objects).add(Hidden(), Doubts(tuple(self._doubts(over))))
+        return frame.replace(objects=objects).add(Hidden(), Corrected(), Doubts(tuple(self._doubts(over))))
 
 
 def from_the_past(frames: Iterable[Frame], count: int) -> Iterator[Frame]:
@@ -116,5 +116,5 @@ def rehearse() -> None:
     forms = [Form(complex(20, y), 0.0, 100.0, 1.0, 0.0) for y in (20, 26)]
     objects = [estimated(key, form, 0j) for key, form in enumerate(forms)]
     silhouette = Clump([objects[n] for n in groups_of(objects)[0]], View(0, 0, 64, 64)).silhouette(1.0)
-    fit_bodies(silhouette.cover, *silhouette.poses(forms), silhouette.cover.copy())
+    fit_bodies(silhouette.cover, *silhouette.poses(forms), NEAR, silhouette.cover.copy())
     list(silhouette.parts(forms))

@@ -38,8 +38,14 @@ ALIKE = 0.25  # the log ratio within which an outline has a body's area and slim
 PLAIN = 1.0  # the cost below which such an outline is taken as it is
 AGREEMENT = 0.15  # sizes from a fitted body, within which it is taken too
 PIXELS = 60  # that a body takes up in the silhouette to which it is fitted
+NEAR, FAR = (
+    np.full(4, 0.6),
+    np.repeat([2.0, 1.5, 1.0, 0.6], [3, 2, 2, 3]),
+)  # the steps of a fit, from a good start or not
+SNUG = 0.05  # of each body's area: with no more disagreement, no other start is tried
 MISFIT = 14.0  # for one body's area on which the bodies and the clump disagree
 BARE = 0.3  # of a body's area: with so much left uncovered, another arrangement is tried
+MOST_MOVES = 3  # times a frame, unless they have yet to be spread over the clump
 LEARNING = 30  # frames over which an animal's own shape is averaged
 CERTAIN = 12.0  # a margin against a swap, beyond which none is considered
 
@@ -127,7 +133,9 @@ class Seating:
         for seat in self.seats:
             seat.predict()
         found: dict[int, Seated] = {}
-        for number, sitters in self._assigned(clumps).items():
+        assigned = self._assigned(clumps)
+        alone = {number: len(sitters) == 1 for number, sitters in assigned.items()}
+        for number, sitters in assigned.items():
             clump, seats = clumps[number], [self.seats[sitter] for sitter in sitters]
             members, forms = _arranged(clump, seats, self.usual.area)
             roomless = clump.whole.area < sum(sorted(seat.form.area for seat in seats)[1:]) + BARE * self.usual.area / 2
@@ -138,7 +146,7 @@ class Seating:
         for sitter, seat in enumerate(self.seats):
             if at := found.get(sitter):
                 clump, own = clumps[at.clump], at.member != PARTED
-                seat.move(at.form, own, own and not clump.is_cut, self.usual)
+                seat.move(at.form, own, own and alone[at.clump] and not clump.is_cut, self.usual)
                 seat.key = (*clump.members, clump.whole)[at.member].id if own else seat.key
             else:
                 seat.lose()
@@ -251,17 +259,20 @@ def _parted(clump: Clump, seats: Sequence[Seat], tracked: dict[int, Form], usual
         return seat.form._replace(place=seat.expected) if inside else at(seat, whole)
 
     starts = list(map(expected, seats))
-    best = _Fit.of(silhouette, seats, starts, usual)
-    if len(tracked) > 1:
-        starts = [at(seat, tracked[n]) if n in tracked else starts[n] for n, seat in enumerate(seats)]
-        rival = _Fit.of(silhouette, seats, starts, usual)
-        best = rival if rival.cost < best.cost else best
-    for _ in seats:
+    best = _Fit.of(silhouette, seats, starts, usual, NEAR)
+    if best.misfit < SNUG * len(seats):
+        return best.forms
+    drawn = [at(seat, tracked[n]) if n in tracked else starts[n] for n, seat in enumerate(seats)]
+    rivals = [
+        _Fit.of(silhouette, seats, forms, usual, FAR) for forms in ([starts, drawn] if len(tracked) > 1 else [starts])
+    ]
+    best = min(best, *rivals, key=lambda fit: fit.cost)
+    for _ in range(MOST_MOVES if all(seat.placed for seat in seats) else len(seats)):
         if best.bare.sum() * silhouette.step**2 < BARE * usual:
             break
         # Something is left over, so one of them is not where it seemed. Each in turn is tried there.
         rival = min(
-            (_Fit.of(silhouette, seats, forms, usual) for forms in best.moves(silhouette)), key=lambda f: f.cost
+            (_Fit.of(silhouette, seats, forms, usual, FAR) for forms in best.moves(silhouette)), key=lambda f: f.cost
         )
         if rival.cost > best.cost - 0.1:
             break
@@ -271,19 +282,22 @@ def _parted(clump: Clump, seats: Sequence[Seat], tracked: dict[int, Form], usual
 
 class _Fit(NamedTuple):
     cost: float
+    misfit: float  # in bodies' areas
     forms: list[Form]
     bare: np.ndarray
 
     @classmethod
-    def of(cls, silhouette: Silhouette, seats: Sequence[Seat], starts: list[Form], usual: float) -> "_Fit":
+    def of(
+        cls, silhouette: Silhouette, seats: Sequence[Seat], starts: list[Form], usual: float, edges: Doubles
+    ) -> "_Fit":
         (poses, shapes), bare = silhouette.poses(starts), np.zeros_like(silhouette.cover)
-        misfit = fit_bodies(silhouette.cover, poses, shapes, bare) * silhouette.step**2 / usual
+        misfit = fit_bodies(silhouette.cover, poses, shapes, edges, bare) * silhouette.step**2 / usual
         forms = [
             Form(silhouette.origin + complex(x, y) * silhouette.step, angle, *start[2:])
             for (x, y, angle), start in zip(poses.tolist(), starts, strict=True)
         ]
         motion = sum(min(seat.cost(form), FURTHEST) for seat, form in zip(seats, forms, strict=True))
-        return cls(MISFIT * misfit + motion, forms, bare)
+        return cls(MISFIT * misfit + motion, misfit, forms, bare)
 
     def moves(self, silhouette: Silhouette) -> list[list[Form]]:
         """Arrangements with one body put on the thickest of what is left bare: the nearest, or one that is spare."""

@@ -21,6 +21,8 @@ from isoline.stages.identity.untangling import LEAST_SPREADS, Contact, Contacts,
 
 MOST_SAMPLES = 400  # frames from which the animals' usual shape and their number are judged
 DOUBTFUL = 0.05  # the least chance of a swap that is listed
+SETTING_OUT = 2.0  # sizes from its first place, by when it has shown which end is its head
+SLIM = 0.3  # the slimness from which it has ends
 PROBES = 8  # directions from an object's centroid in which its colour is taken
 _PATH = np.dtype([("clump", "i2"), ("member", "i2"), ("place", "c8"), ("shape", "f4", 4)])
 
@@ -170,6 +172,17 @@ class Solution:
                 path["shape"] = path["shape"][seen[(np.searchsorted(seen, np.arange(len(path)), "right") - 1).clip(0)]]
             else:
                 path["place"] = complex(left + width / 2, top + height / 2)
+
+    def first_headings(self) -> Iterator[float | None]:
+        """In degrees: the end of each one's axis that it first goes towards, however long it rests before."""
+        for path in self.paths.T:
+            (angles, areas, slimness, _), places = path["shape"].T, path["place"]
+            gone = np.abs(places - places[0]) > SETTING_OUT * np.sqrt(areas)
+            end = int(gone.argmax()) + 1
+            axes = np.exp(1j * np.unwrap(angles[:end], period=np.pi))
+            way = (np.diff(places[:end]) / axes[1:]).sum()
+            known = slimness[0] > SLIM and abs(way.real) > 2 * abs(way.imag)
+            yield round(float(np.angle(axes[0] * way.real, deg=True)) % 360, 1) if known else None
 
     def at(self, number: int) -> tuple[list[Seated], list[complex]]:
         """The animals in a frame, and their velocities."""

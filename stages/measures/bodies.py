@@ -42,6 +42,8 @@ class Body:
     def measured(self, found: TrackedObject, size: tuple[int, int]) -> TrackedObject:
         whole = found.state != "partly hidden" and not is_cut(found.box, size, False)
         elongated = self._look(found, whole)
+        if found.heading is not None and self.axis and not self.lead:  # a stage that has seen what follows knows it
+            self._face(BACKING * math.copysign(1, (cmath.rect(1, math.radians(found.heading)) / self.axis).real))
         travel = self._move(found, elongated)
         facing = self._facing = self.axis if elongated and self._along > ALONG and self.lead else travel or self._facing
         if facing and self.heading:
@@ -95,10 +97,13 @@ class Body:
             return travel
         way, angle = min(abs(step) / (self.length or size), 0.5), travel / self.axis
         self._along += ((angle * angle).real - self._along) * (way / RECALL if self.lead else 1)
-        self.lead = min(self.lead + way * angle.real, BACKING)
-        if self.lead < 0:
-            self.axis, self.lead, self._taper = -self.axis, -self.lead, -self._taper
+        self._face(min(self.lead + way * angle.real, BACKING))
         return travel
+
+    def _face(self, lead: float) -> None:
+        if lead < 0 and self.axis:
+            self.axis, self._taper = -self.axis, -self._taper
+        self.lead = abs(lead)
 
 
 def _joined(found: TrackedObject) -> np.ndarray:

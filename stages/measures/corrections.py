@@ -107,9 +107,7 @@ def _rename(frames: Frames, corrections: tuple[Correction, ...]) -> Iterator[Fra
     if repeated:
         logging.getLogger("isoline").warning("Not made twice, since the log has them already: %s", "; ".join(done))
     renaming, record = _Renaming(corrections[repeated:]), Corrected(done + steps[repeated:])
-    # Counts made under the old ids stand only until a zone or line of their name is counted again.
-    marks = tuple(mark._replace(counted=False) for mark in (first.get(Counts) or Counts()).marks)
-    stale = [Counts((), marks)] if marks else []
+    stale = [first[Counts].outdated()] if Counts in first else []
     for frame in chain([first], frames):
         renaming.move_to(frame.time)
         objects, added = renaming.objects(frame.objects), list[object]([record, *stale])

@@ -44,7 +44,7 @@ class _Tally:
             raise InputError(f"{log.path}: its header garbles the zones and lines") from None
         steps = log.header.get("corrections", [])
         require(isinstance(steps, list), f"{log.path}: its header garbles the corrections")
-        source = Replayed(str(log.header.get("source") or log.path))
+        source = Replayed(str(log.header.get("source") or log.path), log.header.get("settings", {}).get("objects"))
         self._always = [source, *filter(None, [log.units]), *[Corrected(tuple(map(str, steps)))] * bool(steps)]
 
     def onto(self, frame: Frame, logged: LoggedFrame) -> Frame:

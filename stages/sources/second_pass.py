@@ -4,8 +4,7 @@ import threading
 import weakref
 from functools import partial
 
-from isoline.pipeline import Frame, Frames, InputError, Picture, Stream, View
-from isoline.pipeline.doubts import Corrected
+from isoline.pipeline import Counts, Frame, Frames, InputError, Picture, Stream, Units, View
 from isoline.pipeline.log import Replayed
 
 
@@ -15,7 +14,8 @@ class SecondPass:
     def __init__(self, frames: Frames, first: Frame) -> None:
         """`first` has just come of `frames`, which must be able to look ahead."""
         self.stream, self._frames, self._like = first.stream, frames, first.picture
-        self.kept = [first.data[kind] for kind in (Replayed, Corrected) if kind in first]
+        self._kept = [first.data[kind] for kind in (Replayed, Units) if kind in first]
+        self._kept += [first[Counts].outdated()] if Counts in first else []
         # Sound and packets wait for their frames, so they are taken from this pass instead of piling up.
         self._listeners, self._taps = self.stream.listeners, self.stream.taps
         self.stream.listeners, self.stream.taps = [], []
@@ -28,14 +28,14 @@ class SecondPass:
         """The next frame, without its objects."""
         if not self._eager:
             picture = self._waiting[index] = Picture.promised(self._like, partial(self._fetch, index))
-            return Frame(index, time, picture, self.stream, view=view)
+            return Frame(index, time, picture, self.stream, view=view).add(*self._kept)
         if self._again is None:
             for queues in (self._listeners, self._taps):
                 for queue in queues:
                     queue.clear()
             self.stream.listeners, self.stream.taps = self._listeners, self._taps
         frame = self._read_to(index)
-        return Frame(index, time, frame.picture, self.stream, (), frame.data, frame.view)
+        return Frame(index, time, frame.picture, self.stream, (), frame.data, frame.view).add(*self._kept)
 
     def _fetch(self, index: int) -> None:
         with self._lock:
@@ -46,6 +46,7 @@ class SecondPass:
         if self._again is None or index <= self._reached:
             self.close()
             stream = Stream(repeating=True, settings=dict(self.stream.settings), listeners=self.stream.listeners)
+            stream.has_detector, stream.redacted = self.stream.has_detector, self.stream.redacted
             frames = self._frames.look_ahead(stream)
             assert frames is not None
             self._again = frames, stream

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from drawn import body, from_ring, posed
 
-from isoline import Doubts, InputError, branch, per_frame, read, to_pandas
+from isoline import Doubts, InputError, branch, per_frame, read, replay, to_pandas
 from isoline.measured_scenes import Arena
 from isoline.sinks import ContourLog
-from isoline.stages import exactly, track_objects
+from isoline.stages import calibrate, correct, count_line, exactly, track_objects
 from support import decode, encode, isoline, records
 
 SIZE = 320, 240
@@ -102,6 +102,23 @@ def test_a_count_that_the_video_contradicts_is_reported(count, told, live, caplo
     assert len(frames[-1].objects) == (min(count, 3) if live else count)
 
 
+def test_one_that_rests_from_the_start_has_its_heading_from_the_start():
+    script = [[(200 - 3 * max(0, n - 20) + 60j, 180), (60 + 3 * max(0, n - 20) + 150j, 0)] for n in range(45)]
+    headings = np.array([[found.heading for found in frame.objects] for frame in counted(script)])
+    assert np.abs((headings - (0, 180) + 180) % 360 - 180).max() < 3
+
+
+def test_a_log_is_counted_and_measured_again_but_not_solved_twice(tmp_path):
+    rows = posed([blobs(animals, 7) for animals in CROSSING], SIZE)
+    (rows | calibrate(scale="0,0 100,0=1m") | count_line("gate", (220, 0), (220, 240))).run(
+        ContourLog(a := tmp_path / "a.jsonl")
+    )
+    (replay(a) | exactly(2) | correct("swap 1 2")).run(ContourLog(b := tmp_path / "b.jsonl"))
+    for tracks in (b, replay(b) | exactly(2) | correct("swap 1 2")):
+        assert to_pandas(tracks, "events").id.tolist() == [2]
+        assert to_pandas(tracks, "objects").distance.tolist() == pytest.approx([1.58, 2.37], 0.01)
+
+
 def test_refusals():
     for count in (0, 501, 2.5, True):
         with pytest.raises(InputError, match="whole number from 1"):
@@ -160,6 +177,10 @@ def test_the_command_keeps_sound_and_a_log_can_be_given_its_count_later(tmp_path
     assert max(cv2.absdiff(a, b).mean() for a, b in zip(before, after, strict=True)) < 3
     with av.open(tmp_path / "b.mp4") as file:
         assert sum(frame.samples for frame in file.decode(audio=0)) == pytest.approx(48000, abs=2100)
+    for name, flags in (("plain.mp4", ()), ("counted.mp4", ("--objects", 3))):
+        isoline("track", video, "--redact", "fill", "--style", "none", "--no-audio", "-o", name, *flags, cwd=tmp_path)
+    covered = zip(decode(tmp_path / "plain.mp4")[1], decode(tmp_path / "counted.mp4")[1], strict=True)
+    assert all(cv2.absdiff(a, b).mean() < 1 and b.min() < 10 for a, b in covered)
     done = isoline("track", "b.jsonl", "--objects", 5, "-o", "c.jsonl", cwd=tmp_path)
     assert "about 3 objects, not 5" in done.stderr
     assert records(tmp_path / "c.jsonl")[0]["miscounted"] == {"given": 5, "seen": 3}
