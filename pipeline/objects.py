@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+import cv2
 import numpy as np
 import orjson
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from isoline.pipeline.errors import InputError
 
 Points = NDArray[np.float32]
 State = Literal["moving", "resting", "partly hidden", "hidden", "estimated"]
+APART = 0.15  # of the square root of an object's area: the gap from which a piece is no limb of it
 
 
 class Contour(NamedTuple):
@@ -102,6 +104,20 @@ class TrackedObject:
             length=None,
             real=None,
         )
+
+    @property
+    def foot(self) -> tuple[float, float]:
+        """Where it stands: the bottom of its outline, below its centroid. A scrap that lies apart has no say."""
+        if self._is_one_piece():
+            return self.centroid[0], self.box[1] + self.box[3]
+        rings = sorted((outer for outer, _ in self.contours), key=cv2.contourArea, reverse=True)
+        boxes = [BoxXYWH.between(*ring.min(0).tolist(), *ring.max(0).tolist()) for ring in rings]
+        near = [box for box in boxes if box.gap_to(boxes[0]) < APART * math.sqrt(self.area)]
+        x = self.centroid[0] if len(near) == len(boxes) else boxes[0].centre.real
+        return x, max((box.y + box.height for box in near), default=self.centroid[1])
+
+    def _is_one_piece(self) -> bool:
+        return len(self.contours) < 2
 
     @property
     def rings(self) -> list[Points]:
@@ -197,6 +213,9 @@ class _Logged(TrackedObject):
             return _contours(orjson.loads(self._json))
         except (KeyError, TypeError, ValueError):
             raise InputError(f"the log garbles the contours of object {self.id}, at {self.centroid}") from None
+
+    def _is_one_piece(self) -> bool:
+        return len(self.contours) < 2 if "contours" in self.__dict__ else "},{" not in self._json
 
     def to_log(self) -> dict[str, Any]:
         return self.to_record() if "contours" in self.__dict__ else self._record(orjson.Fragment(self._json))

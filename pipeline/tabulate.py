@@ -94,14 +94,16 @@ class Tabulator:
             self._stream, self.units, self._first, self._last = frame.stream, frame.get(Units), time, time
             self._source = printable((frame.get(Replayed) or frame.stream).source)
         self._frames, self._step, self._last = self._frames + 1, time - self._last, time
+        standing = self.units and not self.units.overhead
         for found in frame.objects:
             if (story := self._active.get(found.id)) is None:
                 story = self._active[found.id] = self._stories.setdefault(found.id, _Story(time))
             state, story.last, story.label = found.state, time, found.label or story.label
             if estimated := state == "estimated":
                 story.estimated += self._step
+            place = found.foot if standing else found.centroid
             hidden, length = state == "partly hidden", found.length or math.nan
-            story.recent.fromlist([time, *found.centroid, *found.box, found.area, length, hidden, estimated])
+            story.recent.fromlist([time, *place, *found.box, found.area, length, hidden, estimated])
         events, self._marks = frame.data.get(Counts, _NO_COUNTS)
         for event in events:
             self._happenings.append(happening := _Happening(event, time if event.time is None else event.time))

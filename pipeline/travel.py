@@ -33,7 +33,7 @@ class Sightings(NamedTuple):
     """Columns with a value for each frame in which an object was seen, in source pixels."""
 
     time: Numbers
-    x: Numbers
+    x: Numbers  # of its centroid, or of its foot if it stands on a plane in perspective
     y: Numbers
     left: Numbers
     top: Numbers
@@ -59,7 +59,7 @@ class Travel(NamedTuple):
 def measure(seen: Sightings, size: tuple[int, int], units: Units | None) -> Travel:
     """`size` is the picture's."""
     standing = units is not None and not units.overhead
-    points = seen.x + 1j * (seen.top + seen.height if standing else seen.y)
+    points = seen.x + 1j * seen.y
     in_view = ~is_cut((seen.left, seen.top, seen.width, seen.height), size, standing)
     if in_view.any() and not standing:  # one that only brushes the edge is still whole
         in_view |= seen.area > BRUSH * np.interp(seen.time, seen.time[in_view], seen.area[in_view])
@@ -131,16 +131,17 @@ def _along_edges(points: Places, seen: Sightings, size: tuple[int, int], in_view
 
 def _carried_on(places: Places, velocities: Places, seen: Sightings, clear: Flags) -> Places:
     """Where its feet are out of sight it goes straight. At either end it keeps its speed, unless it plainly slows."""
-    places, centroids = np.interp(seen.time, seen.time[clear], places[clear]), seen.x + 1j * seen.y
+    places = np.interp(seen.time, seen.time[clear], places[clear])
+    centres = seen.x + 1j * (seen.top + seen.height / 2)
     first, last = np.flatnonzero(clear)[[0, -1]]
     for end, inner, part in (
         (first, min(first + 3, last), np.s_[first::-1]),
         (last, max(last - 3, first), np.s_[last:]),
     ):
-        if way := centroids[end] - centroids[inner]:
+        if way := centres[end] - centres[inner]:
             pace, steps = way / (seen.time[end] - seen.time[inner]), np.diff(seen.time[part])
-            # Of a thing that slides out of sight, the centroid moves at half its speed or less.
-            share = np.clip(4 * (np.diff(centroids[part]) / steps / pace).real, -1, 1)
+            # Of a thing that slides out of sight, the centre moves at half its speed or less.
+            share = np.clip(4 * (np.diff(centres[part]) / steps / pace).real, -1, 1)
             places[part][1:] += velocities[end] * np.cumsum(share * steps)
     return np.asarray(places)
 

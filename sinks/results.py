@@ -1,10 +1,9 @@
 """A folder of tables about a whole run, and joining those of several runs."""
 
 import csv
-import io
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic
 from typing import IO, Any
@@ -34,6 +33,18 @@ def _opened(path: Path, mode: str) -> IO[str]:
     return path.open(mode, encoding="utf-8-sig" if mode == "r" else "utf-8", errors="replace", newline="")
 
 
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[str]]:
+    """A file that takes the place of one only when it is whole."""
+    draft = path.with_name(f".isoline-{os.getpid()}-{path.name}")
+    try:
+        with _opened(draft, "w") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def join_tables(paths: Sequence[Path], into: Path) -> None:
     """Put tables of one kind end to end. A count that one of them lacks, as of a label that it never saw, is 0."""
     columns: list[str] = []
@@ -45,17 +56,12 @@ def join_tables(paths: Sequence[Path], into: Path) -> None:
                     columns.insert(place, column)
                 place = columns.index(column) + 1
     blank = {column: 0 if ":" in column else None for column in columns}
-    draft = into.with_name(f".isoline-{os.getpid()}-{into.name}")
-    try:
-        with _opened(draft, "w") as out:
-            table = csv.DictWriter(out, columns, extrasaction="ignore")
-            table.writeheader()
-            for path in paths:
-                with _opened(path, "r") as file:
-                    table.writerows(blank | row for row in csv.DictReader(file))
-        draft.replace(into)
-    finally:
-        draft.unlink(missing_ok=True)
+    with _replacing(into) as out:
+        table = csv.DictWriter(out, columns, extrasaction="ignore")
+        table.writeheader()
+        for path in paths:
+            with _opened(path, "r") as file:
+                table.writerows(blank | row for row in csv.DictReader(file))
 
 
 class Tables(Sink):
@@ -100,8 +106,9 @@ class Tables(Sink):
 
     def _save(self) -> None:
         for path in self.paths:
-            write_table(text := io.StringIO(), *getattr(self._tabulator, path.stem)())
-            path.write_bytes(text.getvalue().encode(errors="replace"))
+            # So that a full disk or a kill costs no rows that were saved. A pipe or a device stays what it is.
+            with _replacing(path.resolve()) if path.is_file() else _opened(path, "w") as file:
+                write_table(file, *getattr(self._tabulator, path.stem)())
 
     def close(self, complete: bool) -> None:
         self._save()

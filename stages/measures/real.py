@@ -167,7 +167,7 @@ class _Feet:
         """Note the place of each object whose feet can be seen."""
         places: list[complex | None] = []
         for found in frame.objects:
-            foot = complex(found.centroid[0], found.box[1] + found.box[3])
+            foot = complex(*found.foot)
             if is_cut(found.box, frame.stream.size, True) or (nearness := self._units.nearness(foot)) <= HORIZON:
                 places.append(None)
                 continue
@@ -189,7 +189,7 @@ class _Feet:
             if place is not None:
                 (trail := self._trails[found.id]).forget(oldest)
                 if (velocity := trail.velocity()) is None:
-                    across, down = self._units.steps(complex(found.centroid[0], found.box[1] + found.box[3]))
+                    across, down = self._units.steps(complex(*found.foot))
                     velocity = across * found.velocity[0] + down * found.velocity[1]
                 if velocity and math.hypot(*found.velocity) > SLOWEST * math.sqrt(found.area):
                     trail.heading = degrees(velocity)

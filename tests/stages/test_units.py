@@ -123,6 +123,12 @@ def test_nothing_is_mapped_above_the_horizon_or_with_its_feet_out_of_view():
     assert [bool(found.real) for found in frame.objects] == [False, False, True]
 
 
+def test_a_scrap_that_lies_apart_is_no_foot(tmp_path):
+    legs, scrap = square(1, 100, 127, 10), square(1, 160, 200, 8)
+    posed([[square(1, 100, 100, 40).joined(legs).joined(scrap)]]).run(ContourLog(log := tmp_path / "a.jsonl"))
+    assert next(iter(read_log(log))).objects[0].foot == (100, 132)
+
+
 def headings(poses):
     """Of a tapered body at each (place, angle in degrees)."""
     return [f.objects[0].heading for f in posed([[body(1, *pose)] for pose in poses]) | measure_bodies]
