@@ -68,7 +68,8 @@ def measure(seen: Sightings, size: tuple[int, int], units: Units | None) -> Trav
         return Travel(math.nan, math.nan, math.nan, np.full(len(points), complex(math.nan)), math.nan, math.nan)
     # In perspective, areas go with the square of the height below the horizon.
     areas = seen.area / np.maximum(units.nearness(points), HORIZON) ** 2 if units else seen.area
-    whole = ~((seen.hidden > 0) & _dips(areas)) & (seen.estimated == 0)
+    headless = cut_sides(seen.top, seen.height, size[1], size)[0] & standing  # which explains a dip, and hides no foot
+    whole = ~((seen.hidden > 0) & _dips(areas) & ~headless) & (seen.estimated == 0)
     clear = next(flags for flags in (mapped & in_view & whole, mapped & in_view, mapped) if flags.any())
 
     def held(values: Numbers) -> Numbers:
@@ -132,7 +133,7 @@ def _along_edges(points: Places, seen: Sightings, size: tuple[int, int], in_view
 def _carried_on(places: Places, velocities: Places, seen: Sightings, clear: Flags) -> Places:
     """Where its feet are out of sight it goes straight. At either end it keeps its speed, unless it plainly slows."""
     places = np.interp(seen.time, seen.time[clear], places[clear])
-    centres = seen.x + 1j * (seen.top + seen.height / 2)
+    centres = seen.x + 1j * (seen.top + seen.y) / 2
     first, last = np.flatnonzero(clear)[[0, -1]]
     for end, inner, part in (
         (first, min(first + 3, last), np.s_[first::-1]),
