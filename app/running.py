@@ -98,7 +98,7 @@ class _Bar(Tally):
 def faults(stream: Stream) -> str:
     """What was wrong with the input, or nothing."""
     found = [f"{stream.damaged} damaged or missing part(s) skipped"] * bool(stream.damaged)
-    found += [f"{stream.unwritten} recording(s) could not be written"] * bool(stream.unwritten)
+    found += [f"recording failed {stream.unwritten} time(s)"] * bool(stream.unwritten)
     return "; ".join(found + [f"the stream was lost {len(stream.gaps)} time(s)"] * bool(stream.gaps))
 
 

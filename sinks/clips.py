@@ -1,7 +1,6 @@
 """A clip and a still for each episode."""
 
 import math
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,16 +8,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from isoline.pipeline import Frame, OutputError, Picture, Stream
+from isoline.pipeline import Frame, Picture, Stream
 from isoline.pipeline.episodes import HINDSIGHT, Activity, Episode, Turns
 from isoline.pipeline.errors import require
 from isoline.pipeline.sink import report_unwritten
 from isoline.pipeline.stream import Coded, Sound
-from isoline.sinks.clip import ClipFile, mended
+from isoline.sinks.clip import ClipFile
+from isoline.sinks.clip_folder import ClipFolder, part_of
 from isoline.sinks.encoding import Encoding
-from isoline.sinks.files import Replacement, ReplacingSink, StrPath, check_output, stamp, unused
-from isoline.sinks.keep import CLIPS
-from isoline.sinks.ledger import Ledger
+from isoline.sinks.files import ReplacingSink, StrPath
 from isoline.sinks.overlay import DEFAULT_STYLE, Overlay, Trails, check_style
 from isoline.sinks.page import encoded, fitted
 from isoline.sinks.reel import Reel
@@ -26,11 +24,9 @@ from isoline.sinks.soundtrack import drop_before
 
 BEFORE, AFTER, LONGEST = 2.0, 3.0, 300.0  # seconds
 WIDEST_MARGIN = 600.0
-PART = ".part"  # ends the name of a file that is still being written
 CUT_OFF = 0.25  # of its area, which is what an object at the picture's border is worth to a still
 RETRY_SECONDS = 30.0  # after a live clip could not be written
 INSTANT = 1e-4  # seconds, by which a packet's time may differ from its frame's
-LONGEST_NAME = 100
 STILL, GLIMPSE = 1920, 640  # the longest side of a still beside a clip, and of one alone
 
 
@@ -40,11 +36,6 @@ class Saved(NamedTuple):
     episode: int  # its number
     clip: Path | None
     still: Path | None
-
-
-def ledger_of(folder: Path, name: str) -> Ledger:
-    """That of one source's clips. A live source has no name."""
-    return Ledger(folder / f".{name or 'camera.live'}{CLIPS}")
 
 
 def _worth(frame: Frame) -> float:
@@ -112,52 +103,27 @@ class Clips(ReplacingSink):
     def name(self) -> str:
         return f"Clips({self.folder})"
 
-    def _prefix(self, stream: Stream) -> str:
-        if self.prefix is not None or stream.live:
-            return self.prefix or ""
-        return re.sub(r'[\x00-\x1f<>:"/\\|?*]+', "_", Path(stream.source).stem)[:LONGEST_NAME].lstrip(".") or "clip"
-
-    def _old(self, stream: Stream) -> list[Path]:
-        """A file's earlier clips, if they may be replaced."""
-        old = [] if stream.live else self._ledger.own()
-        for path in old:
-            check_output(path, stream.inputs, self.overwrite)
-        return old
-
-    def _load(self, stream: Stream) -> None:
-        self._ledger = ledger_of(self.folder, self._prefix(stream))
-
     def prepare(self, stream: Stream) -> None:
-        if self.folder.exists() and not self.folder.is_dir():
-            raise OutputError(f"{self.folder}: that is a file, not a folder")
-        self._load(stream)
-        check_output(self._ledger.path if self.folder.exists() else self.folder, [], True)
-        self._old(stream)
-        self._stream, self._overlay, self._made = stream, Overlay(self.style), list[Path]()
+        self._folder = ClipFolder(self.folder, stream, self.prefix, self.overwrite)
+        self._stream, self._overlay = stream, Overlay(self.style)
         self._heard = stream.listen() if self.audio else deque[Sound]()
         self._reel = Reel(stream, self.encoding, self._overlay) if self.video else None
 
     def open(self, frame: Frame) -> None:
-        self._load(frame.stream)  # only now is it certain whether the source is live
-        made = [path for path in (self._ledger.path, self.folder) if not path.exists()]
-        self.folder.mkdir(exist_ok=True)
-        self._ledger.open(frame.stream, self.folder)
-        self._made, self._replacement = made, Replacement(*self._old(frame.stream))
+        # Only now is it certain whether the source is live.
+        self._folder = ClipFolder(self.folder, frame.stream, self.prefix, self.overwrite)
+        self._replacement = self._folder.open()
         self._turns, self._takes, self._time = Turns(), list[_Take](), frame.time
         self._began = frame.time
         self._packets, self._sounds, self._failing = deque[Coded](), deque[Sound](), False
 
     def commit(self) -> None:
         super().commit()
-        self._ledger.prune()
-        for part in [path for path in self._ledger.own() if path.suffix == PART]:  # a killed run's
-            self._publish(part, unused(part.with_suffix("")))
+        self._folder.recover(self._time)
 
     def abandon(self) -> None:
         super().abandon()
-        self._ledger.close()
-        for path in self._made:
-            path.rmdir() if path.is_dir() else path.unlink()
+        self._folder.abandon()
 
     def write(self, frame: Frame) -> None:
         ended, started = self._turns.at(frame)
@@ -225,28 +191,16 @@ class Clips(ReplacingSink):
             # It starts with the frame that is on show at its start.
             times = (other.time for other in (coded, *take.packets) if other.time <= take.start)
             take.start = max([coded.time, *times])
-            part = _part(self._name(take))
+            part = part_of(self._name(take))
             take.file = ClipFile(part, coded, take.start, self._stream, take.sounds if self.audio else None)
-            self._ledger.note(part, self._time, finished=False)
+            self._folder.begin(part, self._time)
         take.file.put(coded)
 
     def _name(self, take: _Take) -> Path:
         if take.path is None:
-            self.folder.mkdir(exist_ok=True)
-            when = stamp(self._stream, take.start if take.named is None else take.named)
-            name = "-".join(filter(None, (self._prefix(self._stream), when)))
-            take.path, take.named = unused(self.folder / f"{name}.mp4", ".jpg", f".mp4{PART}"), None
+            take.path, take.named = self._folder.new_path(take.start if take.named is None else take.named), None
             self._stream.clips.extend([(take.episode.number, take.path)] * self.video)
         return take.path
-
-    def _publish(self, part: Path, path: Path) -> Path | None:
-        """Give a clip its name, so that whatever has one plays."""
-        self._ledger.forget(part)
-        if not mended(part):
-            part.unlink(missing_ok=True)
-            return None
-        self._ledger.note(part.rename(path), self._time, finished=True)
-        return path
 
     def _finish(self, take: _Take) -> None:
         """Close its file, and save the still."""
@@ -260,7 +214,7 @@ class Clips(ReplacingSink):
                 if file:
                     file.close()
             finally:
-                clip = self._publish(_part(path), path) if file else None
+                clip = self._folder.publish(part_of(path), path, self._time) if file else None
             still = self._photograph(path.with_suffix(".jpg"), *best[1:]) if best else None
             self._failing = False
         finally:
@@ -268,14 +222,8 @@ class Clips(ReplacingSink):
                 self.on_saved(Saved(take.episode.number, clip, still))
 
     def _photograph(self, path: Path, frame: Frame, trails: Trails) -> Path:
-        image, part = Picture(self._overlay.render(frame, trails)).bgr, _part(path)
-        jpeg = encoded(fitted(image, STILL if self.video else GLIMPSE))
-        try:
-            part.write_bytes(jpeg)
-            self._ledger.note(part.rename(path), self._time, finished=True)
-        finally:
-            part.unlink(missing_ok=True)
-        return path
+        image = fitted(Picture(self._overlay.render(frame, trails)).bgr, STILL if self.video else GLIMPSE)
+        return self._folder.put(path, encoded(image), self._time)
 
     @contextmanager
     def _sparing(self, take: _Take) -> Iterator[None]:
@@ -291,7 +239,7 @@ class Clips(ReplacingSink):
                 self._finish(take)
             with suppress(OSError):
                 if path:
-                    _part(path).unlink()
+                    part_of(path).unlink()
             take.retry, take.path, self._failing = self._time + RETRY_SECONDS, None, True
 
     def _break_off(self) -> None:
@@ -316,10 +264,6 @@ class Clips(ReplacingSink):
     def close(self, complete: bool) -> None:
         if not self._replacement:  # or the start has failed
             self.lost()
-
-
-def _part(path: Path) -> Path:
-    return path.with_name(path.name + PART)
 
 
 def _drop_before(packets: deque[Coded], time: float) -> None:

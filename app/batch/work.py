@@ -16,7 +16,8 @@ from isoline.jobs import build_pipeline, build_sinks, styling
 from isoline.pipeline import Chain, Frame, IsolineError, Sink, Stream
 from isoline.pipeline.episodes import Episode, Turns
 from isoline.running import faults
-from isoline.sinks.clips import Clips, Saved, ledger_of
+from isoline.sinks.clip_folder import ledger_of
+from isoline.sinks.clips import Clips, Saved
 from isoline.sinks.episode_table import episode_row
 from isoline.watching import clip_options
 

@@ -17,6 +17,7 @@ from isoline.stages.evidence.odds import RULED_OUT, Evidence
 from isoline.stages.options import default
 from isoline.stages.outlines.hints import Hints
 from isoline.stages.outlines.records import Outlines
+from isoline.stages.sources.decoding import Smeared
 
 LIKELY = 0.5  # nats of evidence for a pixel
 FEWEST_PIXELS = 10  # of the grid, in a patch of such pixels
@@ -86,7 +87,7 @@ class Watch:
             tracked = Outlines in frame and not (looked_ahead and not moving)
             return tracked or bool(frame.stream.settings.get("causal"))
         cut = (camera and camera.cut) or (Outlines in frame and frame[Outlines].cut)
-        return bool(cut) or moving != was_moving or outages != before
+        return bool(cut) or Smeared in frame or moving != was_moving or outages != before
 
     def at(self, frame: Frame) -> Suspects:
         if self._starts_afresh(frame):

@@ -104,7 +104,8 @@ class _Newest:
                 stream.lost, stream.epoch = None, unix_time() - self.time
                 stream.began = stream.began or stream.time_of_day(0)
                 stream.dropped += self._slot is not None
-                self._slot = Frame(self.index, self.time, Picture(picture, tapped=decoder.tap.works), stream)
+                frame = Frame(self.index, self.time, Picture(picture, tapped=decoder.tap.works), stream)
+                self._slot = decoder.marked(frame)
                 self._changed.notify_all()
             self.index += 1
         if self.receiver.cut_off and not self.receiver.endpoint.reopens:

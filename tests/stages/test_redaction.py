@@ -10,6 +10,7 @@ from isoline.pipeline import Picture
 from isoline.scenes import Actor, Scene
 from isoline.sinks import ImageWriter, VideoWriter
 from isoline.stages import Hints, blur_objects, crop, cut_out_objects, filter_objects, redact, resize, track_objects
+from isoline.stages.sources.decoding import Smeared
 from support import WALK, square
 
 GREY = np.full((240, 320, 3), 128, np.uint8)
@@ -127,3 +128,10 @@ def test_transparency_reaches_the_video(tmp_path, suffix, decoder):
     image = frames[-1].to_ndarray(format="bgra")[:121, :161]
     assert len(frames) == 3 and abs(image[..., 3] / 255 - true).mean() < 0.01
     assert image[60, 80].tolist() == pytest.approx((40, 40, 220, 255), abs=6)
+
+
+def test_all_is_covered_while_damage_may_show():
+    shares = covered(
+        given(lambda f: f.replace(objects=[]).add(*[Smeared()] * (f.index == 10)), [GREY] * 50) | redact("fill")
+    )
+    assert shares == [0] * 6 + [1] * 33 + [0] * 11
