@@ -1,5 +1,6 @@
 """What belongs to a run rather than to any one frame."""
 
+import io
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -8,11 +9,18 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import av
 
 DEFAULT_RATE = Fraction(25)
+
+Track = TypeVar("Track", av.AudioStream, av.VideoStream)
+
+
+def lasting(track: Track) -> Track:
+    """A copy of a stream's description that outlives its container, such as that of a camera that is lost."""
+    return av.open(io.BytesIO(), "w", "null").add_stream_from_template(track, opaque=True)
 
 
 class Sound(NamedTuple):

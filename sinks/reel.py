@@ -9,7 +9,7 @@ import av
 from av.video.frame import PictureType
 
 from isoline.pipeline import Frame, Stream
-from isoline.pipeline.stream import Coded
+from isoline.pipeline.stream import Coded, lasting
 from isoline.sinks.encoding import TICK, Encoder, Encoding
 from isoline.sinks.overlay import Overlay, Trails
 
@@ -64,11 +64,11 @@ class Reel:
 
     def _encode(self, frame: Frame, trails: Trails) -> Iterator[Coded]:
         if self._encoder is None:
-            # An MP4 that stays empty, for the sake of a track that clips can take as their model.
+            # An MP4 that stays empty. It makes the encoder describe its track as the clips need.
             container = av.open(io.BytesIO(), "w", "mp4")
             self._encoder = self._encoding.add_to(container, frame, bf="0")
             container.start_encoding()
-            self._tick, self._key_due = -1, -math.inf
+            self._track, self._tick, self._key_due = lasting(self._encoder.video), -1, -math.inf
         picture = self._encoder.fitted(frame, self._overlay.render(frame, trails))
         picture.pts = self._tick = max(round(frame.time * TICK.denominator), self._tick + 1)
         picture.time_base = TICK
@@ -79,10 +79,11 @@ class Reel:
     def _packets(self, video: av.VideoStream, picture: av.VideoFrame | None) -> Iterator[Coded]:
         for packet in video.encode(picture):
             time, stored = (float((stamp or 0) * packet.time_base) for stamp in (packet.pts, packet.dts))
-            yield Coded(time, stored, 1 / float(self._stream.rate), packet.is_keyframe, bytes(packet), video)
+            yield Coded(time, stored, 1 / float(self._stream.rate), packet.is_keyframe, bytes(packet), self._track)
 
     def flush(self) -> Iterator[Coded]:
         """What the encoder still holds. Later frames start another track."""
         if encoder := self._encoder:
             self._encoder = None
-            yield from self._packets(encoder.video, None)
+            with encoder.video.container:  # or its threads and pictures would stay until a collection
+                yield from self._packets(encoder.video, None)

@@ -10,13 +10,12 @@ from time import monotonic
 from time import time as unix_time
 
 from isoline.pipeline import Frame, InputError, Picture, Source, Stream
-from isoline.pipeline.stream import Gap
+from isoline.pipeline.stream import Gap, lasting
 from isoline.pipeline.threads import prefetch
 from isoline.stages.sources.depth import stretched
 from isoline.stages.sources.endpoints import Endpoint
 from isoline.stages.sources.receiver import POLL, Receiver
 from isoline.stages.sources.recorded import Span, play
-from isoline.stages.sources.tap import lasting
 from isoline.stages.sources.upright import Upright
 
 FIRST_RETRY, LONGEST_RETRY = 0.25, 8.0  # seconds between attempts to reconnect, doubling

@@ -1,25 +1,17 @@
 """Handing a source's video packets to the sinks, so that they can record without encoding."""
 
-import io
 import math
 from collections import deque
-from typing import Any, TypeVar
+from typing import Any
 
 import av
 
-from isoline.pipeline.stream import Coded, Stream
+from isoline.pipeline.stream import Coded, Stream, lasting
 
 COPYABLE = {"h264", "hevc", "av1", "vp9"}  # which MP4 holds, and browsers play
 LONGEST_GROUP = 64 << 20  # bytes since a keyframe. A stream that refreshes gradually never sends another
 MOST_REORDERED = 4  # frames by which one may be stored before it is shown, where the container does not say
 STEP_BACK = 0.5  # seconds. Timestamps that go back further have started again
-
-Track = TypeVar("Track", av.AudioStream, av.VideoStream)
-
-
-def lasting(track: Track) -> Track:
-    """A copy of a stream's description that outlives its container, which a lost camera closes."""
-    return av.open(io.BytesIO(), "w", "null").add_stream_from_template(track, opaque=True)
 
 
 class Tap:

@@ -1,3 +1,4 @@
+import gc
 import pickle
 import shutil
 import subprocess
@@ -176,3 +177,14 @@ def test_a_copied_clip_plays_in_a_browser_from_its_own_start(page, video, tmp_pa
     page.goto((tmp_path / "a.html").as_uri())
     page.wait_for_function("document.querySelector('video').readyState >= 2")
     assert page.evaluate("document.querySelector('video').duration") == pytest.approx(6.3, abs=0.3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts threads in /proc")
+def test_outages_leave_no_encoder_behind(tmp_path):
+    source, threads = camera(40, outages=[(at, at + 1) for at in range(2, 40, 4)]) | visits(), []
+    gc.disable()
+    try:
+        source.run(Clips(tmp_path), lambda _: threads.append(len(list(Path("/proc/self/task").iterdir()))))
+    finally:
+        gc.enable()
+    assert max(threads[-60:]) <= max(threads[:90])

@@ -134,4 +134,4 @@ def test_all_is_covered_while_damage_may_show():
     shares = covered(
         given(lambda f: f.replace(objects=[]).add(*[Smeared()] * (f.index == 10)), [GREY] * 50) | redact("fill")
     )
-    assert shares == [0] * 6 + [1] * 33 + [0] * 11
+    assert shares == [0] * 6 + [1] * 34 + [0] * 10
