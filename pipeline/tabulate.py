@@ -99,11 +99,11 @@ class Tabulator:
             if (story := self._active.get(found.id)) is None:
                 story = self._active[found.id] = self._stories.setdefault(found.id, _Story(time))
             state, story.last, story.label = found.state, time, found.label or story.label
-            if estimated := state == "estimated":
+            if state == "estimated":
                 story.estimated += self._step
             place = found.foot if standing else found.centroid
             hidden, length = state == "partly hidden", found.length or math.nan
-            story.recent.fromlist([time, *place, *found.box, found.area, length, hidden, estimated])
+            story.recent.fromlist([time, *place, *found.box, found.area, length, hidden])
         events, self._marks = frame.data.get(Counts, _NO_COUNTS)
         for event in events:
             self._happenings.append(happening := _Happening(event, time if event.time is None else event.time))

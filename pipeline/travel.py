@@ -42,7 +42,6 @@ class Sightings(NamedTuple):
     area: Numbers
     length: Numbers  # NaN if it is not known
     hidden: Numbers  # 1 where it was said to be partly hidden
-    estimated: Numbers
 
 
 class Travel(NamedTuple):
@@ -69,7 +68,7 @@ def measure(seen: Sightings, size: tuple[int, int], units: Units | None) -> Trav
     # In perspective, areas go with the square of the height below the horizon.
     areas = seen.area / np.maximum(units.nearness(points), HORIZON) ** 2 if units else seen.area
     headless = cut_sides(seen.top, seen.height, size[1], size)[0] & standing  # which explains a dip, and hides no foot
-    whole = ~((seen.hidden > 0) & _dips(areas) & ~headless) & (seen.estimated == 0)
+    whole = ~((seen.hidden > 0) & _dips(areas) & ~headless)
     clear = next(flags for flags in (mapped & in_view & whole, mapped & in_view, mapped) if flags.any())
 
     def held(values: Numbers) -> Numbers:
@@ -82,11 +81,10 @@ def measure(seen: Sightings, size: tuple[int, int], units: Units | None) -> Trav
     sizes, lag = held(np.sqrt(seen.area)), min(GAIT, int(clear.sum()) // 6) if standing else 1
     low, high = (np.maximum(share * sizes, pixels) for share, pixels in zip(JITTER, PIXEL_JITTER, strict=True))
     sizes, jitters = sizes * least, np.clip(_jitter(places[clear], most[clear], max(lag, 1)), low, high) * most
-    velocities, sure = _velocities(seen, places, jitters, clear)
+    velocities, speeds = _velocities(seen, places, jitters, clear)
     if standing:
-        places = _carried_on(places, velocities, seen, mapped & in_view & (seen.estimated > 0) | clear)
+        places = _carried_on(places, velocities, seen, clear)
     distance = _distance(places, np.maximum(STRIDE * sizes, STRIDE_JITTERS * jitters))
-    speeds = np.abs(velocities[sure if sure.any() else clear])
     top = float(np.median(sliding_window_view(speeds, min(5, len(speeds))), 1).max()) if distance else 0.0
     reach = np.maximum(REST_REACH * sizes, REST_JITTERS * jitters)
     # A snail is given longer to show that it moves.
@@ -152,8 +150,8 @@ def _gaps(times: Numbers) -> Flags:
     return np.asarray(steps > GAP * np.median(steps)) if len(steps) else np.zeros(0, bool)
 
 
-def _velocities(seen: Sightings, places: Places, jitters: Numbers, clear: Flags) -> tuple[Places, Flags]:
-    """The slope of a line through each sighting's neighbours; and whether those were all plain to see."""
+def _velocities(seen: Sightings, places: Places, jitters: Numbers, clear: Flags) -> tuple[Places, Numbers]:
+    """The slope of a line through each sighting's neighbours. Also the speeds that it surely had, where it was clear."""
     times, places, jitters, count = seen.time[clear], places[clear], jitters[clear], int(clear.sum())
     leaps = np.abs(np.diff(np.log(np.maximum(seen.area[clear], 1)))) > LEAP
     paces = np.pad(np.abs(np.diff(places)) / np.diff(times), 1)
@@ -164,6 +162,7 @@ def _velocities(seen: Sightings, places: Places, jitters: Numbers, clear: Flags)
     )
     stretch = np.r_[0, np.cumsum(leaps | _gaps(times))]  # the number of each one's unbroken run
     velocities, sure, open_ = np.zeros(count, complex), np.zeros(count, bool), np.ones(count, bool)
+    errors = np.zeros(count)
     if count > 1:
         velocities = np.gradient(places, times)
     first, end = (np.asarray(stretch.searchsorted(stretch, side)) for side in ("left", "right"))
@@ -175,10 +174,12 @@ def _velocities(seen: Sightings, places: Places, jitters: Numbers, clear: Flags)
         weights = np.arange(-reach, reach + 1.0)
         span, way = (np.correlate(values - values[0], weights)[starts] for values in (times, places))
         velocities[rows], sure[rows] = way / span, True
-        open_[rows] = SPEED_ERROR * np.abs(way) < jitters[rows] * np.linalg.norm(weights)
-    trusted, everywhere = sure if sure.any() else np.ones(count, bool), np.zeros(len(clear), bool)
-    everywhere[clear] = sure
-    return np.asarray(np.interp(seen.time, times[trusted], velocities[trusted])), everywhere
+        errors[rows] = jitters[rows] * np.linalg.norm(weights) / span - SPEED_ERROR * np.abs(velocities[rows])
+        open_[rows] = errors[rows] > 0
+    sure |= not sure.any()
+    # A stretch that is too short to average the jitter away must not set the record.
+    speeds = np.maximum(np.abs(velocities) - 2 * errors.clip(0), 0)
+    return np.asarray(np.interp(seen.time, times[sure], velocities[sure])), speeds[sure]
 
 
 def _distance(places: Places, strides: Numbers) -> float:

@@ -178,10 +178,10 @@ class Solution:
         for path in self.paths.T:
             (angles, areas, slimness, _), places = path["shape"].T, path["place"]
             gone = np.abs(places - places[0]) > SETTING_OUT * np.sqrt(areas)
-            end = int(gone.argmax()) + 1
+            end = int(gone.argmax()) + 1 if gone.any() else len(path)
             axes = np.exp(1j * np.unwrap(angles[:end], period=np.pi))
             way = (np.diff(places[:end]) / axes[1:]).sum()
-            known = slimness[0] > SLIM and abs(way.real) > 2 * abs(way.imag)
+            known = slimness[0] > SLIM and abs(way.real) > max(abs(way.imag), SETTING_OUT * math.sqrt(areas[0]) / 4)
             yield round(float(np.angle(axes[0] * way.real, deg=True)) % 360, 1) if known else None
 
     def at(self, number: int) -> tuple[list[Seated], list[complex]]:
