@@ -151,7 +151,7 @@ def _gaps(times: Numbers) -> Flags:
 
 
 def _velocities(seen: Sightings, places: Places, jitters: Numbers, clear: Flags) -> tuple[Places, Numbers]:
-    """The slope of a line through each sighting's neighbours. Also the speeds that it surely had, where it was clear."""
+    """The slope of a line through each sighting's neighbours; and the speeds that it surely had while clear."""
     times, places, jitters, count = seen.time[clear], places[clear], jitters[clear], int(clear.sum())
     leaps = np.abs(np.diff(np.log(np.maximum(seen.area[clear], 1)))) > LEAP
     paces = np.pad(np.abs(np.diff(places)) / np.diff(times), 1)
