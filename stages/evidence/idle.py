@@ -76,7 +76,8 @@ class _Gate:
 
     def take(self, frame: Frame) -> Iterator[Frame]:
         waited = len(self.unseen) + 1
-        if self._is_settled(frame) and waited < EVERY and (waited + 1) / frame.stream.rate <= FURTHEST:
+        soon = waited < EVERY and (waited + 1) / frame.stream.rate <= FURTHEST
+        if soon and self._is_settled(frame) and not frame.stream.redacted:  # which must cover even a single frame
             self.unseen.append(frame)
             return
         if self.unchecked:

@@ -5,7 +5,7 @@ import pytest
 
 from isoline import read
 from isoline.scenes import Actor, Scene
-from isoline.stages import Evidence, track_objects
+from isoline.stages import Evidence, redact, track_objects
 from isoline.stages.evidence.idle import Idle, skip_idle
 from support import judge
 
@@ -39,3 +39,10 @@ def test_a_visitor_who_comes_late_and_rests_is_followed_in_every_frame():
     assert all(Evidence in frame and Idle not in frame for frame in frames)
     assert frames[230].objects[0].state == "resting"
     assert frames[275].objects[0].velocity[0] == pytest.approx(0.45 * 240, rel=0.1)
+
+
+def test_redaction_covers_what_shows_for_one_frame():
+    images = list(Scene([], 6.4, (160, 120), noise=0))
+    for index in (60, 101, 142):
+        images[index][40:70, 40:70] = 40, 40, 220
+    assert all(frame.image[..., 2].max() < 200 for frame in read(images) | track_objects() | redact("fill"))

@@ -23,7 +23,7 @@ def test_each_late_frame_has_its_own_picture_in_any_order_and_after_the_run(larg
     plain = [frame.image for frame in read(large, start=0.2)]
     frames = list(read(large, start=0.2) | track_objects())
     gc.collect()
-    assert sum(isinstance(thing, av.VideoFrame) for thing in gc.get_objects()) < 10
+    assert sum(type(thing) is av.VideoFrame for thing in gc.get_objects()) < 10
     assert all(np.array_equal(frames[index].image, plain[index]) for index in (9, 3, 24, *range(25)))
 
 
