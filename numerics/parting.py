@@ -31,30 +31,54 @@ def _depth(dx: float, dy: float, cos: float, sin: float, shape: Doubles) -> tupl
 
 
 @helper
-def _layers(poses: Doubles, shapes: Doubles, edge: float, layers: Floats) -> None:
-    """For each body and pixel: how much it covers, and how that changes with each number of its pose."""
-    for i in range(len(poses)):
-        cos, sin, soft = math.cos(poses[i, 2]), math.sin(poses[i, 2]), max(edge * shapes[i, 1], LEAST_EDGE)
-        long, wide = shapes[i, 0] * (1 + abs(shapes[i, 2]) / 4) + soft, 1.3 * shapes[i, 1] + soft
-        for y in range(layers.shape[1]):
-            for x in range(layers.shape[2]):
-                dx, dy = x - poses[i, 0], y - poses[i, 1]
-                covered = slope = out_x = out_y = 0.0
-                if abs(dx * cos + dy * sin) < long and abs(dy * cos - dx * sin) < wide:
-                    depth, out_x, out_y = _depth(dx, dy, cos, sin, shapes[i])
-                    t = clamp(depth / soft, -1.0, 1.0)
-                    covered, slope = 0.5 + t * (0.75 - 0.25 * t * t), 0.75 * (1 - t * t) / soft
-                layers[i, y, x, 0], layers[i, y, x, 1], layers[i, y, x, 2] = covered, slope * out_x, slope * out_y
-                layers[i, y, x, 3] = slope * (dx * out_y - dy * out_x) / shapes[i, 0]
+def _window(pose: Doubles, shape: Doubles, margin: float, picture: Floats) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of the pixels within a margin of a body."""
+    cos, sin = abs(math.cos(pose[2])), abs(math.sin(pose[2]))
+    long, wide = shape[0] * (1 + abs(shape[2]) / 4), shape[1] * (1 + abs(shape[2]) / 2)
+    across, down = long * cos + wide * sin + margin, long * sin + wide * cos + margin
+    right, bottom = min(int(pose[0] + across) + 1, picture.shape[1]), min(int(pose[1] + down) + 1, picture.shape[0])
+    return max(int(pose[0] - across), 0), max(int(pose[1] - down), 0), right, bottom
 
 
 @helper
-def _uncovered(layers: Floats, y: int, x: int, but: int) -> float:
-    """The share of a pixel that no body covers, leaving one out of account."""
-    share = 1.0
-    for i in range(len(layers)):
-        share *= 1.0 if i == but else 1 - layers[i, y, x, 0]
-    return share
+def _covering(depth: float, soft: float) -> tuple[float, float]:
+    """How much of a pixel at that depth a body covers, and the slope of that."""
+    t = clamp(depth / soft, -1.0, 1.0)
+    return 0.5 + t * (0.75 - 0.25 * t * t), 0.75 * (1 - t * t) / soft
+
+
+@helper
+def _uncovered(poses: Doubles, shapes: Doubles, edge: float, out: Floats) -> None:
+    """The share of each pixel that no body covers. One that two cover is just covered, so they may overlap."""
+    for y in range(out.shape[0]):
+        for x in range(out.shape[1]):
+            out[y, x] = 1
+    for i in range(len(poses)):
+        cos, sin, soft = math.cos(poses[i, 2]), math.sin(poses[i, 2]), max(edge * shapes[i, 1], LEAST_EDGE)
+        left, top, right, bottom = _window(poses[i], shapes[i], soft, out)
+        for y in range(top, bottom):
+            for x in range(left, right):
+                out[y, x] *= 1 - _covering(_depth(x - poses[i, 0], y - poses[i, 1], cos, sin, shapes[i])[0], soft)[0]
+
+
+@helper
+def _gather(cover: Floats, uncovered: Floats, pose: Doubles, shape: Doubles, soft: float, system: Doubles) -> None:
+    """Add up one body's normal equations. Its turn is measured by how far its tip moves."""
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    left, top, right, bottom = _window(pose, shape, soft, cover)
+    for y in range(top, bottom):
+        for x in range(left, right):
+            if cover[y, x] >= 0 and uncovered[y, x] > 0:
+                dx, dy = x - pose[0], y - pose[1]
+                depth, out_x, out_y = _depth(dx, dy, cos, sin, shape)
+                covered, slope = _covering(depth, soft)
+                if 0 < covered < 0.999:
+                    slope *= uncovered[y, x] / (1 - covered)  # it counts only where no other body is
+                    slopes = slope * out_x, slope * out_y, slope * (dx * out_y - dy * out_x) / shape[0]
+                    for row in range(3):
+                        system[row, 3] += slopes[row] * (cover[y, x] - 1 + uncovered[y, x])
+                        for column in range(3):
+                            system[row, column] += slopes[row] * slopes[column]
 
 
 @helper
@@ -78,54 +102,52 @@ def fit_bodies(cover: Floats, poses: Doubles, shapes: Doubles, edges: Doubles, b
     their soft edges for each step, in half widths: a wide one draws a body from further off.
     Sets `bare` to what the bodies leave uncovered, and returns the area on which they and the silhouette disagree.
     """
-    height, width = cover.shape
-    layers, system, expected = np.empty((len(poses), height, width, 4), np.float32), np.empty((3, 4)), poses.copy()
+    system, expected = np.empty((3, 4)), poses.copy()
     for edge in edges:
-        _layers(poses, shapes, edge, layers)
+        _uncovered(poses, shapes, edge, bare)
         for i in range(len(poses)):
+            soft = max(edge * shapes[i, 1], LEAST_EDGE)
             system.fill(0.0)
-            for y in range(height):
-                for x in range(width):
-                    if 0 < layers[i, y, x, 0] < 1 and cover[y, x] >= 0:
-                        free = _uncovered(layers, y, x, i)
-                        error = cover[y, x] - 1 + free * (1 - layers[i, y, x, 0])
-                        for row in range(3):
-                            slope = free * layers[i, y, x, 1 + row]
-                            system[row, 3] += slope * error
-                            for column in range(3):
-                                system[row, column] += slope * free * layers[i, y, x, 1 + column]
-            outline = 1.2 * shapes[i, 0] / max(edge * shapes[i, 1], LEAST_EDGE)  # about what a whole one weighs
+            _gather(cover, bare, poses[i], shapes[i], soft, system)
+            outline = 1.2 * shapes[i, 0] / soft  # about what a whole one weighs
             for row in range(3):
-                unit = shapes[i, 0] if row == 2 else 1.0  # a turn goes by how far the tip moves
+                unit = shapes[i, 0] if row == 2 else 1.0
                 system[row, row] += (ANCHORING + DAMPING) * outline
                 system[row, 3] += ANCHORING * outline * (expected[i, row] - poses[i, row]) * unit
             _solve(system)
             for row in range(3):
                 step = clamp(system[row, 3], -2 * shapes[i, 1], 2 * shapes[i, 1])
                 poses[i, row] += step / shapes[i, 0] if row == 2 else step
-    _layers(poses, shapes, 0.0, layers)
+    _uncovered(poses, shapes, 0.0, bare)
     misfit = 0.0
-    for y in range(height):
-        for x in range(width):
-            if cover[y, x] >= 0:
-                error = cover[y, x] - 1 + _uncovered(layers, y, x, -1)
-                bare[y, x], misfit = max(error, 0.0), misfit + error * error
+    for y in range(cover.shape[0]):
+        for x in range(cover.shape[1]):
+            error = cover[y, x] - 1 + bare[y, x] if cover[y, x] >= 0 else 0.0
+            bare[y, x], misfit = max(error, 0.0), misfit + error * error
     return misfit
 
 
 @kernel
 def body_levels(cover: Floats, poses: Doubles, shapes: Doubles) -> Floats:
-    """For each body, a picture that is positive on its part of the silhouette: where it lies, or is the nearest."""
-    count, (height, width) = len(poses), cover.shape
-    levels, depths = np.empty((count, height, width), np.float32), np.empty(count)
-    for y in range(height):
-        for x in range(width):
-            for i in range(count):
-                dx, dy, angle = x - poses[i, 0], y - poses[i, 1], poses[i, 2]
-                depths[i] = _depth(dx, dy, math.cos(angle), math.sin(angle), shapes[i])[0] if cover[y, x] > 0 else 0
-            for i in range(count):
-                rival = -shapes[i, 0]  # what is further than that from every body is none of theirs
-                for j in range(count):
-                    rival = rival if j == i else max(rival, depths[j])
-                levels[i, y, x] = min(max(cover[y, x], 0) - 0.5, (depths[i] - min(rival, 0)) / 2 + (cover[y, x] <= 0))
+    """For each body, a picture that is positive on its part of the silhouette: where it lies, or is the nearest.
+
+    What is further than half its length from a body is none of it.
+    """
+    levels = np.full((len(poses), *cover.shape), -0.5, np.float32)
+    best, second = np.full(cover.shape, -1e9, np.float32), np.full(cover.shape, -1e9, np.float32)
+    for sweep in range(2):
+        for i in range(len(poses)):
+            cos, sin = math.cos(poses[i, 2]), math.sin(poses[i, 2])
+            left, top, right, bottom = _window(poses[i], shapes[i], shapes[i, 0] + 1, cover)
+            for y in range(top, bottom):
+                for x in range(left, right):
+                    if cover[y, x] <= 0:
+                        continue
+                    if sweep == 0:
+                        levels[i, y, x] = _depth(x - poses[i, 0], y - poses[i, 1], cos, sin, shapes[i])[0]
+                        second[y, x] = max(second[y, x], min(best[y, x], levels[i, y, x]))
+                        best[y, x] = max(best[y, x], levels[i, y, x])
+                    else:
+                        rival = clamp(second[y, x] if levels[i, y, x] == best[y, x] else best[y, x], -shapes[i, 0], 0.0)
+                        levels[i, y, x] = min(cover[y, x] - 0.5, (levels[i, y, x] - rival) / 2)
     return levels

@@ -43,7 +43,11 @@ def as_objects(
 
 
 def tell_count(stream: Stream, count: Headcount) -> None:
-    _log.warning("%s: it shows about %d objects, not %d, so its ids cannot be right.", stream.source, *count[::-1])
+    _log.warning(
+        "%s: it shows about %d objects, not %d. Check that number before you trust the ids.",
+        stream.source,
+        *count[::-1],
+    )
 
 
 def tell_doubt(doubt: Doubt) -> None:

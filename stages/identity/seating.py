@@ -45,7 +45,7 @@ NEAR, FAR = (
 SNUG = 0.05  # of each body's area: with no more disagreement, no other start is tried
 MISFIT = 14.0  # for one body's area on which the bodies and the clump disagree
 BARE = 0.3  # of a body's area: with so much left uncovered, another arrangement is tried
-MOST_MOVES = 3  # times a frame, unless they have yet to be spread over the clump
+MOST_MOVES = 16, 3  # times a frame: while they have yet to be spread over the clump, and later
 LEARNING = 30  # frames over which an animal's own shape is averaged
 CERTAIN = 12.0  # a margin against a swap, beyond which none is considered
 
@@ -267,7 +267,7 @@ def _parted(clump: Clump, seats: Sequence[Seat], tracked: dict[int, Form], usual
         _Fit.of(silhouette, seats, forms, usual, FAR) for forms in ([starts, drawn] if len(tracked) > 1 else [starts])
     ]
     best = min(best, *rivals, key=lambda fit: fit.cost)
-    for _ in range(MOST_MOVES if all(seat.placed for seat in seats) else len(seats)):
+    for _ in range(MOST_MOVES[all(seat.placed for seat in seats)]):
         if best.bare.sum() * silhouette.step**2 < BARE * usual:
             break
         # Something is left over, so one of them is not where it seemed. Each in turn is tried there.
