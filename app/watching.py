@@ -46,6 +46,8 @@ def clip_options(settings: Settings) -> dict[str, Any]:
 
 def watchers(settings: Settings, **style: Any) -> list[Sink]:
     """The sinks that these options ask for."""
+    timed = any("{time}" in path.name for path in settings.output or ())
+    require(bool(settings.segment_time) or not timed, "{time} in an output's name needs --segment-time")
     result: list[Sink] = [sinks.Notify(url) for url in settings.notify or ()]
     if settings.clips:
         result.append(sinks.Clips(settings.clips, **clip_options(settings), **style))

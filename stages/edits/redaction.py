@@ -19,8 +19,8 @@ from isoline.stages.evidence.checks import is_on_grid
 How = Literal["blur", "pixelate", "fill"]
 
 # Of a box's sides, added to its left and top, and to its right and bottom. Outlines most often miss a head.
-PAD_FIRST, PAD_LAST = (0.1, 0.2), (0.1, 0.05)
-HOLD = 0.13  # seconds before and after a frame for which its boxes stay, at least
+PAD_FIRST, PAD_LAST = (0.08, 0.2), (0.08, 0.04)
+HOLD = 0.1  # seconds before and after a frame for which its boxes stay, at least
 MOST_HELD = 30  # frames
 CELLS = 6  # the most patches of colour that are left along a covered region's longer side
 SMALLEST_CELL = 8  # pixels

@@ -32,8 +32,8 @@ def given(things, images=(GREY,) * 25, **options):
 def test_a_whole_extent_is_padded_and_held_before_and_after():
     half_hidden = square(1, 100, 100, 20).replace(extent=(90, 90, 20, 60))
     frames = list(given(lambda frame: frame.replace(objects=[half_hidden] * (frame.index == 12))) | redact("fill"))
-    assert [frame.index for frame in frames if black(frame).any()] == list(range(8, 17))
-    assert all(black(frame)[80:152, 89:112].all() and black(frame).sum() < 2200 for frame in frames[8:17])
+    assert [frame.index for frame in frames if black(frame).any()] == list(range(9, 16))
+    assert all(black(frame)[80:152, 89:112].all() and black(frame).sum() < 2200 for frame in frames[9:16])
 
 
 def test_hidden_objects_and_every_box_of_a_detector_are_covered():
@@ -134,4 +134,4 @@ def test_all_is_covered_while_damage_may_show():
     shares = covered(
         given(lambda f: f.replace(objects=[]).add(*[Smeared()] * (f.index == 10)), [GREY] * 50) | redact("fill")
     )
-    assert shares == [0] * 6 + [1] * 34 + [0] * 10
+    assert shares == [0] * 7 + [1] * 32 + [0] * 11
