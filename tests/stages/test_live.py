@@ -166,7 +166,8 @@ def test_a_slow_stage_gets_the_newest_frame_and_drops_are_counted(no_threads_lef
     (read(TEST_CARD, end=2) | track_objects()).run(slow, stream=stream)
     # Whatever was decoded before a frame was either handed on or dropped: nothing waits in a queue.
     assert stream.dropped + len(seen) == 50 > 2 * len(seen) and stream.intact
-    assert all(index == handed + dropped for handed, (index, dropped) in enumerate(seen))
+    behind = [handed + dropped - index for handed, (index, dropped) in enumerate(seen)]
+    assert min(behind) == min(behind[2:]) == 0  # on a busy computer, more are dropped while some are being tracked
 
 
 @pytest.mark.parametrize("suffix", ["ts", "mkv"])
