@@ -115,7 +115,7 @@ def _summarise(stream: Stream, tally: Tally, settings: Settings) -> None:
     if settings.clips or settings.notify:
         say(f"{tally.episodes} episode(s)")
     written = [_segments(path) if settings.segment_time else path for path in settings.output or ()]
-    written += settings.given("masks", "images", "clips").values()
+    written += settings.given("tables", "masks", "images", "clips").values()
     if written:
         say(f"Wrote {', '.join(map(str, written))}")
     elif not (tally.marks or settings.preview or settings.notify):
