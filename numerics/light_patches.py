@@ -96,7 +96,8 @@ def _lit(work: Floats, labels: Ints, count: int, changed: Bytes, occupied: Bytes
                 own[6] += 1 if occupied[y, x] else -1
                 own[7] += work[GAIN, y, x] - DEEPEST
                 if work[SEEN, y, x] <= CLIPPED - DARK:
-                    own[0], own[1], own[2] = own[0] + 1, own[1] + fine * fine, own[2] + expected * expected
+                    own[0] += max(work[GAIN, y, x], ONE) ** 2  # which raises the reference's own noise
+                    own[1], own[2] = own[1] + fine * fine, own[2] + expected * expected
                     own[3] += fine * expected
                 for at_y, at_x in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
                     if not labels[at_y, at_x]:

@@ -14,7 +14,7 @@ TRUST = 12  # votes for the overall gain in every neighbourhood, so that it prev
 SWITCH_SHARE, SWITCH_PARTS = 0.15, 0.7
 UNCHANGED = 0.35  # and if less than this share is just as it was
 PARTS, STRIDE = 4, 4  # along each side; and pixels between the samples of each
-PALE = 2.5  # times the saturation that a picture in colour has, at least, beside one without
+PALE, COLOURED_SHARE = 4.5, 0.3  # chroma levels that are no colour; and the least of a colour picture that has one
 
 
 @helper
@@ -95,22 +95,24 @@ def switched(odds: Floats, occupied: Bytes, planes: Bytes, model: Floats) -> boo
         calm += misfits <= SWITCH_SHARE * seen
         if calm > (1 - SWITCH_PARTS) * PARTS * PARTS:
             return False
-    return same * STRIDE**2 < UNCHANGED * height * width
+    return bool(same * STRIDE**2 < UNCHANGED * height * width)
 
 
 @kernel
-def _saturation(planes: Bytes | Floats) -> float:
+def _coloured(planes: np.ndarray, occupied: Bytes) -> float:
+    """The share of the picture that has a colour and is no object's."""
     total = count = 0.0
     for y in range(CELL // 2, planes.shape[1], CELL):
         for x in range(CELL // 2, planes.shape[2], CELL):
-            total, count = total + abs(planes[1, y, x] - GREY) + abs(planes[2, y, x] - GREY), count + 1
+            total += abs(planes[1, y, x] - GREY) + abs(planes[2, y, x] - GREY) > PALE and not occupied[y, x]
+            count += 1
     return total / count
 
 
-def recoloured(planes: Bytes, other: Bytes | Floats) -> bool:
+def recoloured(planes: Bytes, other: Bytes | Floats, occupied: Bytes) -> bool:
     """Whether one has colours and the other none, as when a camera changes to infrared or back."""
-    paler, richer = sorted((_saturation(planes), _saturation(other)))
-    return richer > PALE * (paler + 1)
+    paler, richer = sorted((_coloured(planes, occupied), _coloured(other, occupied)))
+    return richer > max(COLOURED_SHARE, paler / COLOURED_SHARE**2)
 
 
 @kernel

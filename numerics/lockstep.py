@@ -176,6 +176,7 @@ def compete(
     rates: NDArray[np.float64],
     step: float,
     smallest: int,
+    fairness: float,
 ) -> None:
     """Descend the energy of docs/methods.md, measure each level set, and update what it remembers.
 
@@ -204,7 +205,7 @@ def compete(
             planes,
             evidence,
             bids,
-            f32(s.favour),
+            f32(s.favour + fairness * min(max(1 - s.area / s.usual, -0.5), 0.5)),
             unfounded,
         )
     for i in range(len(sets)):

@@ -112,7 +112,7 @@ def prime(pictures: list[Bytes], near: int | None = None) -> Floats:
 
     Those after the first `near` are from much later, and only show what is behind things that have left by then.
     """
-    alike = [not recoloured(picture, pictures[0]) for picture in pictures]
+    alike = [not recoloured(picture, pictures[0], np.zeros_like(picture[0])) for picture in pictures]
     every = np.array([_lit_like(picture, pictures[0]) for picture in compress(pictures, alike)])
     samples = every[: sum(alike[:near])]
     reference = median_of(samples)

@@ -36,7 +36,7 @@ def promote_uncast(odds: Floats, deviations: Bytes, model: Floats) -> None:
             own, row = labels[y, left:right], odds[y, left:right]
             for x in range(len(own)):
                 sure += (own[x] == number) & (row[x] > CASTER_ODDS)
-        if sure >= CASTER_SHARE * area:
+        if sure >= CASTER_SHARE * area + 2 * np.sqrt(area):  # a sharp rim is sure too
             continue
         total = depth = usual = outside = 0.0
         rim = 0

@@ -52,6 +52,7 @@ class Background:
     actions: Bytes | None = None
     index: int = 0  # of the frame that it was last compared with
     in_focus: Floats | None = None  # the model, blurred if that frame was
+    relit: bool = False  # in that frame the light was switched, so that nothing has the colours that it had
     view_name = "background"
 
     def fault(self, frame: Frame, before: Frame | None) -> str | None:
@@ -94,11 +95,12 @@ class _Learner:
 
     def _relight(self, planes: Bytes) -> None:
         relight(self.background.model, planes, self.occupied)
-        self.seen = 0
+        self.seen, self.background.relit = 0, True
 
     def compare(self, planes: Bytes, camera: Camera, noise: float) -> Floats:
         doubt, occupied = self._doubt(camera), self.occupied
-        if recoloured(planes, self.background.model):
+        self.background.relit = False
+        if recoloured(planes, self.background.model, occupied):
             self._relight(planes)
         for may_adapt in (camera.jolt < JOLTED, False):
             picture, model = self.focus.match(planes, self.background.model)

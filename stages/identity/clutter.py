@@ -44,16 +44,19 @@ class Clutter:
         path.belief.blamed = self._place(path, now)
         self._add(path.belief.blamed, 1)
 
+    def _own(self, path: Path, now: Moment) -> float:
+        return math.exp((path.first.time - now.time) / self.parameters.memory) if path.belief.blamed else 0
+
     def acquit(self, path: Path, now: Moment) -> None:
         if path.belief.blamed:
-            self._add(path.belief.blamed, -math.exp((path.first.time - now.time) / self.parameters.memory))
+            self._add(path.belief.blamed, -self._own(path, now))
             path.belief.blamed = None
 
     def around(self, path: Path, now: Moment) -> float:
         """How many others like it have come to nothing there of late."""
         octave, row, column = self._place(path, now)
         octave = min(octave + path.at_border, OCTAVES - 1)  # there it may be more of the same, swinging into view
-        return max(0.0, self._counts.item(octave, row, column) - bool(path.belief.blamed))
+        return max(0.0, self._counts.item(octave, row, column) - self._own(path, now))
 
     def is_weather(self, path: Path, now: Moment, small: float) -> bool:
         """Whether it is one of many things under `small` in size that are falling all across the picture."""

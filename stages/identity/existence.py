@@ -7,6 +7,7 @@ from isoline.stages.identity.moment import Moment
 from isoline.stages.identity.parameters import Parameters
 from isoline.stages.identity.path import Path
 
+SWAYS, SWAY_OTHERS = 3, 1.5
 MISS = 0.75
 FEWEST_FRAMES = 3  # that can prove a thing, however far apart they are
 SURE_SCORE, USUAL_BOXES = 0.98, 500  # a score above this says no more; and how many make a detector's usual one
@@ -58,7 +59,7 @@ class Existence:
     def _seen(self, path: Path, now: Moment, gone: float, clear: float, edge: float) -> float:
         """The nats that this frame adds, in which it has `gone` so much further than ever."""
         p, outline, belief, size = self.parameters, path.outline, path.belief, path.motion.size
-        plain, most = math.sqrt(p.plain_area * now.view.width * now.view.height), p.proof / FEWEST_FRAMES
+        plain, most = now.plain(p.plain_area), p.proof / FEWEST_FRAMES
         # Evidence counts for a thing only while it changes, or a screen that lights up would be an object.
         seen = max(clear if outline.stirring or not path.first.number else min(edge, 0), -1) * (1 - outline.hidden)
         travel = min(p.travel_worth * gone / (size + plain / outline.zoom), most) * _clipped(clear + 0.5, 0, 1)
@@ -67,10 +68,14 @@ class Existence:
             if self.clutter.is_weather(path, now, plain):
                 return 0
             # Where leaves, waves or damage keep raising things, it takes a steady way, and a longer one than they sway.
-            usual = 1 - (not self.smeared) / (1 + (self.clutter.around(path, now) / p.clutter) ** 2)
-            swerve = abs((outline.shift or 0) - belief.shift) / (abs(belief.shift) + size) * 2
+            clutter = self.clutter.around(path, now)
+            usual = 1 - (not (self.smeared or self._sways(path, now))) / (1 + (clutter / p.clutter) ** 2)
             trust *= 1 - usual
-            travel *= 1 - usual * (1 if belief.furthest < size + plain / outline.zoom else min(swerve, 1))
+            travel *= 1 - usual * (belief.furthest < size + plain / outline.zoom)
+            # A small thing that jumps about may be another each time.
+            if outline.shift and belief.shift and size < plain:
+                swerve = min(1, 2 * abs(outline.shift - belief.shift) / (abs(belief.shift) + size))
+                travel -= 2 * swerve**2 * min(1, abs(outline.shift) / size) ** 2 * most
         return min(p.evidence_rate * now.step, most) * seen * (trust if seen > 0 else 1) + travel
 
     def update(self, path: Path, now: Moment, seconds: float, searched: bool, discover: bool) -> None:
@@ -82,6 +87,7 @@ class Existence:
         change = 0 if outline.detected else self._seen(path, now, gone, clear, edge)
         change -= p.doubt_rate * now.step * (not belief.real)
         belief.shift = outline.shift or 0
+        belief.wandered += abs(belief.shift)
         shows = True
         if outline.detected:
             change, belief.missed = self._box(outline.detected.score) * (1 - outline.hidden / 2), False
@@ -109,11 +115,27 @@ class Existence:
         belief.moved = min(belief.moved, seconds)
         belief.asleep = seconds - belief.moved > self.remember and not path.detected
 
-    def is_fleeting(self, path: Path, now: Moment) -> bool:
-        """Whether it came and went among many that did, which may not have been known when it was proved."""
+    def is_local(self, path: Path, now: Moment) -> bool:
+        """Whether it has kept to a place where others like it have come to nothing."""
+        far = 2 * (path.motion.size + now.plain(self.parameters.plain_area) / path.outline.zoom)
+        return path.belief.furthest < far and not path.detected and self.clutter.around(path, now) > SWAY_OTHERS
+
+    def _sways(self, path: Path, now: Moment) -> bool:
+        belief = path.belief
+        return belief.wandered > SWAYS * belief.furthest > SWAYS * path.motion.size / 2 and self.is_local(path, now)
+
+    def stands(self, path: Path, now: Moment, live: bool) -> bool:
+        """Judge a proved path again, knowing its whole start. Scenery sways, or is one of many brief things."""
         p = self.parameters
-        gone = path.last is not now and path.last.time - path.first.time < p.maturity and not path.detected
-        return gone and self.clutter.around(path, now) > 2 * p.clutter
+        brief = path.last.time - path.first.time < p.maturity and not (path.detected or live)
+        crowded = (
+            path.last is not now
+            and path.motion.size < now.plain(p.plain_area)
+            and self.clutter.around(path, now) > p.clutter
+        )
+        if self._sways(path, now) or (brief and (crowded or self.is_local(path, now))):
+            path.belief.real, path.belief.odds = False, 0.0
+        return path.belief.real
 
     def is_false(self, path: Path) -> bool:
         return path.belief.odds <= -self.parameters.proof

@@ -11,6 +11,7 @@ from isoline.stages.identity.parameters import Parameters
 from isoline.stages.identity.path import Path
 from isoline.stages.identity.sizes import UsualSizes
 
+SHADOW_REACH = 1.2  # sizes
 RARELY = 4  # frames
 
 
@@ -62,16 +63,16 @@ class Grouping:
     def update(self, paths: list[Path], now: Moment) -> list[tuple[Path, Path | None]]:
         """Judge the paths that are in this frame. Returns each whose host has changed, with the one that it had."""
         p, scores, best, touching = self.parameters, {}, dict[Path, tuple[float, Path]](), set[Path]()
-        beside = set[Path]()
+        beside = [False] * len(paths)
         if len(paths) > 1:
             sizes, boxes = np.array([path.motion.size for path in paths]), [path.outline.box for path in paths]
             between, ranks = gaps(boxes, boxes).max(0), [_rank(path) for path in paths]
+            beside = ((between < SHADOW_REACH * sizes) & (sizes > sizes[:, None])).any(1).tolist()
             rows, columns = np.nonzero(between < 2 * p.piece_gap * np.maximum(sizes, sizes[:, None]))
             for i, j, gap in zip(rows.tolist(), columns.tolist(), between[rows, columns].tolist(), strict=True):
                 if i >= j:
                     continue
                 piece, host = (paths[i], paths[j]) if ranks[i] < ranks[j] else (paths[j], paths[i])
-                beside.add(piece)
                 if gap < p.piece_gap * piece.motion.size / 2:
                     touching |= {piece, host}
                 if not (piece.is_found or (piece.detected and piece.belief.real and host.detected)):
@@ -85,9 +86,9 @@ class Grouping:
                     if score > best.get(piece, (0,))[0]:
                         best[piece] = score, host
         self._scores, changed = scores, []
-        for path in paths:
+        for path, near in zip(paths, beside, strict=True):
+            path.ties.beside = near
             ties, now_in = path.ties, best[path][1] if path in best else None
-            ties.beside = path in beside
             if now_in:
                 ties.numbers.append(now.number)
                 ties.hosts.append(now_in)

@@ -1,5 +1,6 @@
 """A frame as identity counts it."""
 
+import math
 from typing import NamedTuple
 
 from isoline.pipeline.boxes import BoxXYWH
@@ -16,6 +17,10 @@ class Moment(NamedTuple):
     @property
     def grain(self) -> float:
         return GRAIN * self.view.width
+
+    def plain(self, share: float) -> float:
+        """The size of a thing that covers this share of the picture."""
+        return math.sqrt(share * self.view.width * self.view.height)
 
     def at_border(self, box: BoxXYWH) -> bool:
         (x, y, width, height), (left, top, across, down) = box, self.view

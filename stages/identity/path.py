@@ -28,6 +28,7 @@ class Belief:
     shift: complex = 0j  # its last
     blamed: tuple[int, int, int] | None = None  # where it counts as clutter
     weighed: bool = False  # as a sign of weather
+    wandered: float = 0.0  # the length of its way
     furthest: float = 0.0
     rests_at: complex = 0j
     moved: float = math.inf  # when it was last elsewhere, in real seconds
@@ -67,7 +68,7 @@ class Ties:
     def __init__(self, kin: int, alone: float) -> None:
         self.kin = kin  # shared by all that come of one level set
         self.alone = alone  # seconds for which it has been clear of all others
-        self.beside = False  # it is near something of higher rank, whose piece or shadow it may be
+        self.beside = True  # it is near something larger, whose shadow it may be
         self.host: Path | None = None  # that it is a piece of now
         self.numbers: list[int] = []  # of the frames in which it was a piece,
         self.hosts: list[Path] = []  # and of what
@@ -135,7 +136,7 @@ class Path:
         self.looks.extend(later.looks)
         self.labels.update(later.labels)
         self.belief = now = later.belief
-        now.odds, now.real = max(now.odds, self.parameters.proof), now.real or was.real
+        now.odds, now.real = max(now.odds, self.parameters.proof if was.real else was.odds), now.real or was.real
         now.missed |= self.detected is not None and later.detected is None
         now.furthest = max(now.furthest, was.furthest)
         earlier = bisect_left(self.ties.numbers, start)

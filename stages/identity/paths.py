@@ -8,7 +8,7 @@ from isoline.stages.identity.grouping import Grouping
 from isoline.stages.identity.linking import link
 from isoline.stages.identity.moment import Moment
 from isoline.stages.identity.parameters import Parameters
-from isoline.stages.identity.path import Path
+from isoline.stages.identity.path import Looks, Path
 from isoline.stages.outlines.records import Outlines, Verdicts
 
 MOST_ASLEEP = 200  # objects that have become background, and are known again when they leave
@@ -30,6 +30,8 @@ class Paths:
             self._since = now.number
         self.existence.clutter.pass_time(now)
         self.existence.smeared = outlines.smeared
+        for known in (*self._lost, *self.open) if outlines.relit else ():
+            known.looks = Looks()
         if outlines.searched:
             self.existence.searched(now)
         verdicts, before, self._present = outlines.verdicts or Verdicts(), self._present, []
@@ -98,7 +100,7 @@ class Paths:
             and (path.belief.real or (path.parent and path.parent.belief.real))
             and not path.host_at(max(due, path.first.number))
         ]
-        ripe = [path for path in new if path.first.number <= due or now.time - path.first.time >= p.maturity]
+        ripe = [path for path in new if path.first.number <= due or self._has_shown_itself(path, now)]
         if not ripe:
             return
         lost = [
@@ -115,10 +117,15 @@ class Paths:
                 links = {one: old if other is path else other for one, other in links.items()}
             elif due == now.number and self._is_sliver(path, path in near, now):
                 continue  # live, a wrong id could not be taken back
-            elif path.belief.real and not self.existence.is_fleeting(path, now):
+            elif path.belief.real and self.existence.stands(path, now, due == now.number):
                 path.named = True
             else:
-                path.parent, path.belief.real = None, False
+                path.parent = None
+
+    def _has_shown_itself(self, path: Path, now: Moment) -> bool:
+        """What may only be swaying is watched for as long as its frames can wait."""
+        may_sway = path.last is now and not (path.parent and path.parent.named) and self.existence.is_local(path, now)
+        return now.time - path.first.time >= self.parameters.maturity and not may_sway
 
     def _is_sliver(self, path: Path, like_a_lost_one: bool, now: Moment) -> bool:
         """Whether it may yet turn out to be the first sight of a lost object, or of a piece of one in view."""

@@ -26,7 +26,7 @@ class UsualSizes:
         if now.time < self._due:
             return
         self._due = now.time + parameters.maturity / FAMILIAR
-        far = (parameters.plain_area * now.view.width * now.view.height) ** 0.5
+        far = now.plain(parameters.plain_area)
         for path in paths:
             proven = path.belief.real and path.belief.furthest > max(path.motion.size, far)
             if proven and not path.at_border and path not in touching:

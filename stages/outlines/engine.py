@@ -12,6 +12,7 @@ from isoline.numerics.looks import colours_of
 from isoline.pipeline import Contour, Frame, Frames
 from isoline.pipeline.boxes import BoxXYWH, overlaps
 from isoline.pipeline.objects import Points
+from isoline.stages.evidence.background import Background
 from isoline.stages.evidence.camera import Camera
 from isoline.stages.evidence.grid import Grid
 from isoline.stages.evidence.pace import Pace
@@ -154,5 +155,6 @@ def outlined(frames: Frames, engine: Engine, discover: bool | None = None) -> It
         wish = frame[Detections].discover if Detections in frame and discover is None else discover
         verdicts.index = frame.index
         discovers = not has_detector if wish is None else wish
-        yield frame.add(Outlines(tuple(filter(None, found)), cut, searched, discovers, verdicts, Smeared in frame))
+        spoilt = Smeared in frame, Background in frame and frame[Background].relit
+        yield frame.add(Outlines(tuple(filter(None, found)), cut, searched, discovers, verdicts, *spoilt))
         engine.obey(frame, verdicts)

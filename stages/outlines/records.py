@@ -69,3 +69,4 @@ class Outlines(NamedTuple):
     discover: bool = True  # whether things that no detector found are objects too
     verdicts: Verdicts | None = None
     smeared: bool = False  # the stream was damaged, so what a thing looks like proves nothing
+    relit: bool = False  # the light was switched, so nothing has the colours that it had
