@@ -166,9 +166,8 @@ def build_pipeline(source: str | Path, settings: Settings) -> Pipeline:
         require(not reading, f"a replay follows its log, so it takes no {next(iter(reading), '')}")
         pipeline = stages.replay(settings.replay, source) if settings.replay else stages.replay(source)
         tracking = Chain()
-        if unused := settings.given(
-            *TRACKING, "detections"
-        ):  # not refused, since one settings file may serve both runs
+        # Not refused, since one settings file may serve both runs.
+        if unused := settings.given(*TRACKING, "detections"):
             logging.getLogger("isoline").warning("A replay tracks nothing, so it ignores: %s", ", ".join(unused))
     else:
         if settings.size is not None:

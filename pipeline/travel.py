@@ -154,15 +154,12 @@ def _velocities(seen: Sightings, places: Places, jitters: Numbers, clear: Flags)
     """The slope of a line through each sighting's neighbours; and the speeds that it surely had while clear."""
     times, places, jitters, count = seen.time[clear], places[clear], jitters[clear], int(clear.sum())
     leaps = np.abs(np.diff(np.log(np.maximum(seen.area[clear], 1)))) > LEAP
-    paces = np.pad(np.abs(np.diff(places)) / np.diff(times), 1)
-    leaps |= (
-        (paces[1:-1] > JUMP * np.maximum(paces[:-2], paces[2:]))
-        & (np.abs(np.diff(places)) > STRIDE_JITTERS * jitters[1:])
-        & (count > 3)
-    )
+    if count > 3:
+        paces = np.pad((steps := np.abs(np.diff(places))) / np.diff(times), 1)
+        leaps |= (paces[1:-1] > JUMP * np.maximum(paces[:-2], paces[2:])) & (steps > STRIDE_JITTERS * jitters[1:])
     stretch = np.r_[0, np.cumsum(leaps | _gaps(times))]  # the number of each one's unbroken run
     velocities, sure, open_ = np.zeros(count, complex), np.zeros(count, bool), np.ones(count, bool)
-    errors = np.zeros(count)
+    errors, centred = np.zeros(count), np.zeros(count, bool)
     if count > 1:
         velocities = np.gradient(places, times)
     first, end = (np.asarray(stretch.searchsorted(stretch, side)) for side in ("left", "right"))
@@ -173,13 +170,13 @@ def _velocities(seen: Sightings, places: Places, jitters: Numbers, clear: Flags)
         starts = np.clip(rows - reach, first[rows], end[rows] - wide)  # near an end, the window stays inside
         weights = np.arange(-reach, reach + 1.0)
         span, way = (np.correlate(values - values[0], weights)[starts] for values in (times, places))
-        velocities[rows], sure[rows] = way / span, True
+        velocities[rows], sure[rows], centred[rows] = way / span, True, starts == rows - reach
         errors[rows] = jitters[rows] * np.linalg.norm(weights) / span - SPEED_ERROR * np.abs(velocities[rows])
         open_[rows] = errors[rows] > 0
     sure |= not sure.any()
-    # A stretch that is too short to average the jitter away must not set the record.
+    # Neither a stretch that is too short to average the jitter away, nor one window counted often, may set the record.
     speeds = np.maximum(np.abs(velocities) - 2 * errors.clip(0), 0)
-    return np.asarray(np.interp(seen.time, times[sure], velocities[sure])), speeds[sure]
+    return np.asarray(np.interp(seen.time, times[sure], velocities[sure])), speeds[centred if centred.any() else sure]
 
 
 def _distance(places: Places, strides: Numbers) -> float:
@@ -199,11 +196,8 @@ def _distance(places: Places, strides: Numbers) -> float:
 def _resting(times: Numbers, places: Places, reach: Numbers, patience: float) -> float:
     """The seconds that lie in some span of `patience` seconds in which it goes nowhere."""
     if times[-1] - times[0] <= patience:
-        return (
-            float(times[-1] - times[0])
-            if np.abs(places - places[0]).max() < 2 * reach[0] or patience == math.inf
-            else 0.0
-        )
+        stays = patience == math.inf or np.abs(places - places[0]).max() < 2 * reach[0]
+        return float(times[-1] - times[0]) if stays else 0.0
     ends = np.searchsorted(times, times + patience - 1e-9)
     starts = np.flatnonzero(ends < len(times))
     ends, middles = ends[starts], (starts + ends[starts]) // 2

@@ -8,9 +8,10 @@ from itertools import chain
 
 from isoline.pipeline import Frame, Hidden, InputError, Stream, TrackedObject
 from isoline.pipeline.doubts import Corrected, Doubt, Doubts, Headcount
+from isoline.stages.identity.arranging import PARTED
 from isoline.stages.identity.clumps import SMOOTH, Clump, Form, estimated
 from isoline.stages.identity.headcount import contradiction, usual_form
-from isoline.stages.identity.seating import PARTED, UNSEEN_CLUMP, Seated
+from isoline.stages.identity.seating import UNSEEN_CLUMP, Seated
 from isoline.stages.identity.survey import Solution, Survey
 from isoline.stages.sources.second_pass import SecondPass
 

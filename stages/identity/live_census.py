@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from isoline.numerics.parting import fit_bodies
 from isoline.pipeline import Frame, Hidden, Stream, TrackedObject, View
 from isoline.pipeline.doubts import Corrected, Doubt, Doubts, Headcount
+from isoline.stages.identity.arranging import NEAR
 from isoline.stages.identity.census import as_objects, tell_count, tell_doubt
 from isoline.stages.identity.clumps import Clump, Form, estimated, groups_of
 from isoline.stages.identity.headcount import Travels, contradiction, usual_form
-from isoline.stages.identity.seating import NEAR, Seating
+from isoline.stages.identity.seating import Seating
 from isoline.stages.identity.survey import DOUBTFUL, Entry
 from isoline.stages.identity.untangling import CHUNK, Contact, Contacts, Looks, untangle
 

@@ -1,23 +1,21 @@
 """Keeping a known number of animals seated on the clumps, a frame at a time.
 
-Costs and gains are in nats, a size is the square root of an area, and time goes by frames.
+Costs and gains are in nats.
 """
 
-import cmath
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import combinations
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from isoline.numerics.assignment import best_pairs
-from isoline.numerics.parting import Doubles, fit_bodies
-from isoline.stages.identity.clumps import Clump, Form, Silhouette
+from isoline.numerics.parting import Doubles
+from isoline.stages.identity.arranging import BARE, PARTED, PLAIN, arranged
+from isoline.stages.identity.clumps import Clump, Form
+from isoline.stages.identity.seat import ALIKE, FURTHEST, TURNING, Seat, turning
 
-# Which clump?
 GAIN = 10.0  # for explaining one body's area
 SCRAP = 3.5  # less that for a clump of its own, so that a small one is worth nothing
 CROWDING = 0.7, 1.0, 0.04  # in another's clump: the share of the gain, a cost, and more for each frame without room
@@ -25,86 +23,9 @@ UNSEEN = 3.0  # for a frame in which it is nowhere
 STILLNESS = 4.0  # against a clump that has never moved, which may be a mark that something left
 NEGLECT = 0.3, 9.0  # for each frame in which a clump goes unexplained while an animal lacks a place; and at most
 CONTENT = 3.5  # the gain under which it lacks one
-FURTHEST = 12.0  # the most that any leap costs
-# Where?
-LEAST_SPREAD = 0.15  # sizes by which it may miss its expected place
-MOMENTUM = 0.8  # the share of its step that it is expected to repeat
-AGILITY = 0.5, 0.8  # the share of a change of step that is believed: of a fitted body, and of an outline
-LOYALTY = 1.5  # for the outline that the tracker takes to be the same
-TURNING = 3.0, 4.0  # for a slim body turning across its axis, and for a tapered one turning about
-TAPERED = 0.45  # the taper from which a body's two ends are plainly different
-# Which part of the clump?
-ALIKE = 0.25  # the log ratio within which an outline has a body's area and slimness
-PLAIN = 1.0  # the cost below which such an outline is taken as it is
-AGREEMENT = 0.15  # sizes from a fitted body, within which it is taken too
-PIXELS = 60  # that a body takes up in the silhouette to which it is fitted
-NEAR, FAR = (
-    np.full(4, 0.6),
-    np.repeat([2.0, 1.5, 1.0, 0.6], [3, 2, 2, 3]),
-)  # the steps of a fit, from a good start or not
-SNUG = 0.05  # of each body's area: with no more disagreement, no other start is tried
-MISFIT = 14.0  # for one body's area on which the bodies and the clump disagree
-BARE = 0.3  # of a body's area: with so much left uncovered, another arrangement is tried
-MOST_MOVES = 16, 3  # times a frame: while they have yet to be spread over the clump, and later
-LEARNING = 30  # frames over which an animal's own shape is averaged
 CERTAIN = 12.0  # a margin against a swap, beyond which none is considered
 
-UNSEEN_CLUMP = PARTED = -1
-
-
-def _turning(first: Form, second: Form) -> float:
-    turn = second.angle - first.angle
-    across = min(first.slimness, second.slimness, 1) * math.sin(turn) ** 2
-    return TURNING[0] * across + TURNING[1] * min(max(0, -first.taper * second.taper * math.cos(turn)) / TAPERED**2, 1)
-
-
-class Seat:
-    """One animal, for as long as it is followed rightly."""
-
-    def __init__(self, usual: Form) -> None:
-        self.form, self.placed = usual._replace(taper=abs(usual.taper)), False
-        self.step, self.miss = 0j, 0.0  # its last one, and by how much it usually misses the expected one
-        self.unseen = self.crowded = self.frames = 0
-        self.expected, self.spread = 0j, math.inf
-        self.key = 0  # the tracker's id for it, when it last had one to itself
-
-    def start_as(self, form: Form) -> None:
-        self.form, self.placed = form, True
-
-    def predict(self) -> None:
-        spread = max(LEAST_SPREAD * math.sqrt(self.form.area), 1.5 * self.miss) + abs(self.step) / 3
-        self.expected = self.form.place + MOMENTUM * self.step
-        self.spread = spread * (1 + self.unseen) ** 0.7 if self.placed else math.inf
-
-    def cost(self, form: Form) -> float:
-        """Of being that outline or body now."""
-        if not self.placed:
-            return 0.0
-        leap = 2 * math.log1p((abs(form.place - self.expected) / self.spread) ** 2)
-        return leap + _turning(self.form, form) / (1 + self.unseen)
-
-    def unlikeness(self, form: Form) -> float:
-        return max(abs(math.log(form.area / self.form.area)), abs(form.slimness - self.form.slimness) / 2)
-
-    def move(self, form: Form, own_outline: bool, learn: bool, usual: Form) -> None:
-        own = self.form
-        if self.placed and not self.unseen:
-            self.miss += (min(abs(form.place - self.expected), 3 * self.spread) - self.miss) / LEARNING
-            self.step += (form.place - own.place - self.step) * AGILITY[own_outline]
-        # Its wider end stays in front, and where that says little it turns the shorter way.
-        if math.cos(form.angle - own.angle) * self.placed + 2.5 * own.taper * form.taper / TAPERED**2 < 0:
-            form = form._replace(angle=form.angle + math.pi, taper=-form.taper)
-        self.frames += learn
-        # One that looks quite different is more likely joined by another, or half hidden, than changed.
-        odd = self.unlikeness(form) > 1.5 * ALIKE and abs(math.log(form.area / usual.area)) > abs(
-            math.log(own.area / usual.area)
-        )
-        rate = learn / min(self.frames + 2, LEARNING) / (10 if odd else 1)
-        area, slimness, taper = (old + rate * (new - old) for old, new in zip(own[2:], form[2:], strict=True))
-        self.form, self.placed, self.unseen = Form(form.place, form.angle, area, slimness, taper), True, 0
-
-    def lose(self) -> None:
-        self.unseen, self.step = self.unseen + 1, self.step / 2
+UNSEEN_CLUMP = -1
 
 
 class Seated(NamedTuple):
@@ -137,7 +58,7 @@ class Seating:
         alone = {number: len(sitters) == 1 for number, sitters in assigned.items()}
         for number, sitters in assigned.items():
             clump, seats = clumps[number], [self.seats[sitter] for sitter in sitters]
-            members, forms = _arranged(clump, seats, self.usual.area)
+            members, forms = arranged(clump, seats, self.usual.area)
             roomless = clump.whole.area < sum(sorted(seat.form.area for seat in seats)[1:]) + BARE * self.usual.area / 2
             for sitter, member, form in zip(sitters, members, forms, strict=True):
                 found[sitter] = Seated(number, member, form)
@@ -190,9 +111,8 @@ class Seating:
             content += gains[slot, sitter] > CONTENT
         # What is left over while every animal has a place is no animal, and stays none unless it moves.
         neglect, self._neglect = self._neglect, {}
-        for key in (
-            found.id for number, clump in enumerate(clumps) if number not in assigned for found in clump.members
-        ):
+        left = [found.id for number, clump in enumerate(clumps) if number not in assigned for found in clump.members]
+        for key in left:
             change = NEGLECT[0] * self._has_moved(key) if content < len(seats) else -NEGLECT[0]
             self._neglect[key] = min(max(neglect.get(key, 0) + change, STILLNESS - GAIN), NEGLECT[1])
         return assigned
@@ -213,103 +133,7 @@ class Seating:
                 margin = cost(one, there) + cost(other, at) - cost(one, at) - cost(other, there)
                 if at and there:
                     # A body that was fitted where it was expected is no witness, unless the other faces another way.
-                    alike = max(0, 1 - _turning(at.form, there.form) / TURNING[0])
+                    alike = max(0, 1 - turning(at.form, there.form) / TURNING[0])
                     margin /= 1 + ((at.member == PARTED) + (there.member == PARTED)) * alike / 2
                 margins[a, b] = max(margin, 0.0)
         return {pair: margin for pair, margin in margins.items() if margin < CERTAIN}
-
-
-def _arranged(clump: Clump, seats: Sequence[Seat], usual: float) -> tuple[list[int], list[Form]]:
-    """Each animal's form in a clump, and its number among the clump's own if the tracker has outlined it well."""
-    own = clump.forms
-    if len(seats) == 1:
-        member = min(range(len(own)), key=lambda n: seats[0].cost(own[n]) / GAIN + seats[0].unlikeness(own[n]))
-        return [member], [own[member]]
-    costs = np.array(
-        [
-            [
-                seat.cost(form) - LOYALTY * (seat.key == found.id)
-                for form, found in zip(own, clump.members, strict=False)
-            ]
-            for seat in seats
-        ]
-    )
-    tracked = dict(best_pairs(1000 - costs))
-    alike = {sitter: member for sitter, member in tracked.items() if seats[sitter].unlikeness(own[member]) < ALIKE}
-    if len(alike) == len(seats) and all(costs[pair] < PLAIN for pair in alike.items()):
-        return list(map(alike.__getitem__, range(len(seats)))), [own[alike[n]] for n in range(len(seats))]
-    forms = _parted(clump, seats, {sitter: own[member] for sitter, member in tracked.items()}, usual)
-    members = [PARTED] * len(seats)
-    for sitter, member in alike.items():
-        if abs(own[member].place - forms[sitter].place) < AGREEMENT * math.sqrt(own[member].area):
-            members[sitter], forms[sitter] = member, own[member]
-    return members, forms
-
-
-def _parted(clump: Clump, seats: Sequence[Seat], tracked: dict[int, Form], usual: float) -> list[Form]:
-    """The arrangement of the animals' own shapes that best makes up the clump, and agrees with their motion."""
-    silhouette, whole = clump.silhouette(usual / PIXELS), clump.forms[-1]
-
-    def at(seat: Seat, form: Form) -> Form:
-        angle = form.angle + math.pi * (math.cos(form.angle - seat.form.angle) < 0)
-        return seat.form._replace(place=form.place, angle=angle)
-
-    def expected(seat: Seat) -> Form:
-        inside = seat.placed and clump.distance(seat.expected) < math.sqrt(seat.form.area)
-        return seat.form._replace(place=seat.expected) if inside else at(seat, whole)
-
-    starts = list(map(expected, seats))
-    best = _Fit.of(silhouette, seats, starts, usual, NEAR)
-    if best.misfit < SNUG * len(seats):
-        return best.forms
-    drawn = [at(seat, tracked[n]) if n in tracked else starts[n] for n, seat in enumerate(seats)]
-    rivals = [
-        _Fit.of(silhouette, seats, forms, usual, FAR) for forms in ([starts, drawn] if len(tracked) > 1 else [starts])
-    ]
-    best = min(best, *rivals, key=lambda fit: fit.cost)
-    for _ in range(MOST_MOVES[all(seat.placed for seat in seats)]):
-        if best.bare.sum() * silhouette.step**2 < BARE * usual:
-            break
-        # Something is left over, so one of them is not where it seemed. Each in turn is tried there.
-        rival = min(
-            (_Fit.of(silhouette, seats, forms, usual, FAR) for forms in best.moves(silhouette)), key=lambda f: f.cost
-        )
-        if rival.cost > best.cost - 0.1:
-            break
-        best = rival
-    return best.forms
-
-
-class _Fit(NamedTuple):
-    cost: float
-    misfit: float  # in bodies' areas
-    forms: list[Form]
-    bare: np.ndarray
-
-    @classmethod
-    def of(
-        cls, silhouette: Silhouette, seats: Sequence[Seat], starts: list[Form], usual: float, edges: Doubles
-    ) -> "_Fit":
-        (poses, shapes), bare = silhouette.poses(starts), np.zeros_like(silhouette.cover)
-        misfit = fit_bodies(silhouette.cover, poses, shapes, edges, bare) * silhouette.step**2 / usual
-        forms = [
-            Form(silhouette.origin + complex(x, y) * silhouette.step, angle, *start[2:])
-            for (x, y, angle), start in zip(poses.tolist(), starts, strict=True)
-        ]
-        motion = sum(min(seat.cost(form), FURTHEST) for seat, form in zip(seats, forms, strict=True))
-        return cls(MISFIT * misfit + motion, misfit, forms, bare)
-
-    def moves(self, silhouette: Silhouette) -> list[list[Form]]:
-        """Arrangements with one body put on the thickest of what is left bare: the nearest, or one that is spare."""
-        row, column = np.unravel_index(cv2.GaussianBlur(self.bare, (0, 0), 2).argmax(), self.bare.shape)
-        place, forms = silhouette.origin + complex(column, row) * silhouette.step, self.forms
-        numbers = range(len(forms))
-        nearest = sorted(numbers, key=lambda n: abs(forms[n].place - place))[:2]
-        spare = min(combinations(numbers, 2), key=lambda pair: abs(forms[pair[0]].place - forms[pair[1]].place))
-        moves = []
-        for n in sorted({*nearest, *spare}):
-            towards = cmath.phase(place - forms[n].place)
-            turned = towards + math.pi * (math.cos(towards - forms[n].angle) < 0)
-            for angle in (forms[n].angle, turned):
-                moves.append([*forms[:n], forms[n]._replace(place=place, angle=angle), *forms[n + 1 :]])
-        return moves

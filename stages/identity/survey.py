@@ -14,9 +14,10 @@ from isoline.numerics.alignment import inverse
 from isoline.pipeline import Frame, TrackedObject, View
 from isoline.pipeline.doubts import Doubt
 from isoline.stages.evidence.grid import Grid
+from isoline.stages.identity.arranging import PARTED
 from isoline.stages.identity.clumps import Clump, Form, groups_of
 from isoline.stages.identity.headcount import SMALLEST, Travels, clearness
-from isoline.stages.identity.seating import PARTED, UNSEEN_CLUMP, Seated, Seating
+from isoline.stages.identity.seating import UNSEEN_CLUMP, Seated, Seating
 from isoline.stages.identity.untangling import LEAST_SPREADS, Contact, Contacts, Looks, untangle
 
 MOST_SAMPLES = 400  # frames from which the animals' usual shape and their number are judged

@@ -47,10 +47,15 @@ class Contacts:
             at = number if margin < least else old.at
             self._open[pair] = Contact(pair, old.first, number, at, old.odds + math.exp(-margin)), min(margin, least)
         over = [pair for pair, (contact, _) in self._open.items() if number - contact.last >= PAUSE]
-        return [self._open.pop(pair)[0] for pair in over]
+        return [self._close(pair) for pair in over]
 
     def end(self) -> list[Contact]:
-        return [contact for contact, _ in self._open.values()]
+        return [self._close(pair) for pair in list(self._open)]
+
+    def _close(self, pair: tuple[int, int]) -> Contact:
+        # Frames of two that rest side by side are not so many separate chances to swap.
+        contact, least = self._open.pop(pair)
+        return contact._replace(odds=math.exp(-least) * (1 + math.log(contact.odds) + least))
 
 
 class Looks:

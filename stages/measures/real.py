@@ -130,12 +130,8 @@ class _Trail:
 
     def _sum(self, time: float, place: complex, sign: int) -> None:
         t, p = time - self._time, sign * (place - self._place)
-        self._t, self._tt, self._p, self._tp = (
-            self._t + sign * t,
-            self._tt + sign * t * t,
-            self._p + p,
-            self._tp + t * p,
-        )
+        self._t, self._tt = self._t + sign * t, self._tt + sign * t * t
+        self._p, self._tp = self._p + p, self._tp + t * p
 
     def add(self, number: int, time: float, place: complex) -> None:
         self.rows.append((number, time, place))

@@ -85,6 +85,14 @@ def test_a_huddle_of_two_alike_is_listed_as_doubtful(live, caplog):
     assert "Objects 1 and 2 may have swapped between 2." in caplog.text
 
 
+def test_a_long_rest_side_by_side_does_not_add_up_to_a_likely_swap():
+    ways = [max(0, 30 - n) + max(0, n - 430) for n in range(460)]
+    script = [[(160 + 2 * way + (115.5 - way) * 1j, -25), (160 + 2 * way + (125.5 + way) * 1j, -25)] for way in ways]
+    frames = counted(script)
+    assert np.ptp(np.sign(np.diff(places(frames).imag))) == 0
+    assert all(doubt.chance < 0.1 for frame in frames for doubt in frame[Doubts].moments)
+
+
 def test_one_that_is_lost_is_estimated_and_a_mark_that_never_moves_is_passed_over():
     script = [[(40 + 3 * n + 60j, 0)] * (10 <= n < 30 or n >= 45) + [(280 - 2 * n + 180j, 180)] for n in range(70)]
     frames = counted(script, 2, extra=lambda n: [body(99, 60 + 200j, 45)])
