@@ -116,8 +116,11 @@ class _Fed:
         if frame is _LOST:
             with self._guarded(self.frames.index):
                 return self.sink.lost()
-        with self._guarded(frame.index):
+        try:
             return self.sink.write(frame) if self.is_open else self.sink.skip(frame)
+        except Exception:
+            with self._guarded(frame.index):  # entered only now, since that costs more than many a write
+                raise
 
     def close(self, failure: type[BaseException] | None, *_: object) -> None:
         if self.is_open:

@@ -41,6 +41,8 @@ class _Rest:
 
 def _shift(was: BoxXYWH, now: BoxXYWH, frame: Frame, stride: float) -> float:
     """How far a box has gone. Both its sides must go the same way, or its outline has only grown or shrunk."""
+    if math.dist(was, now) < stride / 2:  # as in most frames
+        return 0.0
     shifts = []
     for axis in (0, 1):
         near, far = now[axis] - was[axis], now[axis] + now[axis + 2] - was[axis] - was[axis + 2]
@@ -53,8 +55,10 @@ def _shift(was: BoxXYWH, now: BoxXYWH, frame: Frame, stride: float) -> float:
 
 
 def _stirs(was: TrackedObject, now: TrackedObject) -> bool:
-    sides = (abs(a - b) / 2 for a, b in zip(was.box, now.box, strict=True))
-    return max(math.dist(was.centroid, now.centroid), *sides) > STIR * math.sqrt(now.area)
+    least = STIR * math.sqrt(now.area)
+    if math.dist(was.centroid, now.centroid) > least:
+        return True
+    return any(abs(a - b) > 2 * least for a, b in zip(was.box, now.box, strict=True))
 
 
 def _corners(zone: Zone, frame: Frame) -> Points:
@@ -84,7 +88,8 @@ class _Episodes:
     def _moved(self, frame: Frame) -> Iterator[tuple[TrackedObject, _Rest, float]]:
         """Each object that has gone a stride, and when it set out."""
         oldest, self.time = min(frame.time - self.pause, self.time), frame.time  # it may be hidden for a moment
-        self.rests = {key: rest for key, rest in self.rests.items() if rest.seen >= oldest}
+        if len(self.rests) != len(frame.objects):
+            self.rests = {key: rest for key, rest in self.rests.items() if rest.seen >= oldest}
         for found in frame.objects:
             rest = self.rests[found.id] = self.rests.get(found.id) or _Rest(found.box, frame.time, found, frame.time)
             rest.seen = frame.time
