@@ -8,7 +8,7 @@ from isoline.numerics.parzen import histograms, look_up, parzen_energy
 from isoline.numerics.template import COLOUR, DISTANCE, GAIN, PHI, SHAPE, overlap
 
 # Against the background, in nats. The channels are far from independent, so their log-ratio counts for less.
-COLOUR_WEIGHT, LEAST_COLOUR, MOST_COLOUR = f32(0.45), f32(-1.0), f32(2.0)
+COLOUR_WEIGHT, LEAST_COLOUR, MOST_COLOUR = f32(0.45), f32(-2.0), f32(2.0)
 SHAPE_WEIGHT = f32(0.75)  # for a pixel surely inside the remembered shape
 STRAY_COST = f32(0.1)  # for each pixel of distance from the predicted shape
 GUIDED_EVIDENCE = f32(-0.7), f32(0.7)  # its limits for an object that a detector found and the reference holds
@@ -104,6 +104,7 @@ def claim(
     first_x, last_x = overlap(left, width, evidence.shape[1])
     first_y, last_y = overlap(top, height, evidence.shape[0])
     least, most = GUIDED_EVIDENCE if unfounded else (f32(-np.inf), f32(np.inf))
+    against = LEAST_COLOUR if not unfounded else -MOST_COLOUR  # with no evidence, colour is all there is to go by
     outside, reach = np.zeros((height, width), np.float32), f32(limit)
     for y in range(first_y, last_y, 2):
         far, weight, odds = distance[y, first_x:], outside[y, first_x:], evidence[y + top, first_x + left :]
@@ -115,7 +116,7 @@ def claim(
     for y in range(first_y, last_y):
         gain, bid, shape, far = out[0, y], out[1, y], template[SHAPE, y], distance[y]
         for x in range(width):
-            colour = clamp(COLOUR_WEIGHT * (around[y, x] - own[y, x]), LEAST_COLOUR, MOST_COLOUR)
+            colour = clamp(COLOUR_WEIGHT * (around[y, x] - own[y, x]), against, MOST_COLOUR)
             gain[x] = colour + SHAPE_WEIGHT * shape[x] - STRAY_COST * far[x] if far[x] <= reach else NO_CLAIM
         for x in range(width):
             apart = abs(f32(colours[0, y, x]) - template[COLOUR, y, x])

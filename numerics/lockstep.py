@@ -58,6 +58,7 @@ CROWDED = 0.05  # the share of its shape behind others, from which it is crowded
 OBSCURED, VISIBLE = 0.7, 0.15  # shares of its area under which it is partly hidden, and wholly
 LEAST_SUPPORT = -0.5  # nats: under this mean evidence an outline holds only background
 NECK, NECK_SHARE = 0.5, 0.3  # see `solid_parts`
+FAIRNESS = 2.0  # nats in its bids for each share of its usual area that it lacks, so that lookalikes swallow none
 CRUMB_GAP = 0.3  # sizes: a piece too small to stand alone is let go from this far
 # Seconds over which each memory forgets: usually, and while other things are in the way.
 MEMORIES = np.array([0.12, 1.0, 0.22, 2.0, 0.5, 5.0, 0.3, 0.8, 1.0, 0.15, 1.0])
@@ -176,7 +177,6 @@ def compete(
     rates: NDArray[np.float64],
     step: float,
     smallest: int,
-    fairness: float,
 ) -> None:
     """Descend the energy of docs/methods.md, measure each level set, and update what it remembers.
 
@@ -205,7 +205,7 @@ def compete(
             planes,
             evidence,
             bids,
-            f32(s.favour + fairness * min(max(1 - s.area / s.usual, -0.5), 0.5)),
+            f32(s.favour + (not s.guided) * FAIRNESS * min(max(1 - s.area / s.usual, -0.5), 0.5)),
             unfounded,
         )
     for i in range(len(sets)):

@@ -7,8 +7,7 @@ from isoline.stages.identity.moment import Moment
 from isoline.stages.identity.parameters import Parameters
 from isoline.stages.identity.path import Path
 
-SWAYS, SWAY_OTHERS = 3, 1.5
-MISS = 0.75
+SWAYS = 3  # times its furthest that a thing has gone, once it has been there, back and there again
 FEWEST_FRAMES = 3  # that can prove a thing, however far apart they are
 SURE_SCORE, USUAL_BOXES = 0.98, 500  # a score above this says no more; and how many make a detector's usual one
 
@@ -52,7 +51,7 @@ class Existence:
         edge = 1 if outline.edge is None else min(outline.edge / p.least_edge - 1, 1)
         support = min(outline.support / p.least_support - 1, 1)
         # A sharp edge makes up for little support, unless something is near that could cast it as a shadow.
-        if outline.edge is not None and (path.at_border or path.ties.beside):
+        if outline.edge is not None and (path.at_border or path.ties.beside or path.detected):
             return (support + min(edge, support + 1)) / 2, edge
         return (support + edge) / 2, edge
 
@@ -69,7 +68,7 @@ class Existence:
                 return 0
             # Where leaves, waves or damage keep raising things, it takes a steady way, and a longer one than they sway.
             clutter = self.clutter.around(path, now)
-            usual = 1 - (not (self.smeared or self._sways(path, now))) / (1 + (clutter / p.clutter) ** 2)
+            usual = 1 - (not (self.smeared or self._sways(path, now, clutter))) / (1 + (clutter / p.clutter) ** 2)
             trust *= 1 - usual
             travel *= 1 - usual * (belief.furthest < size + plain / outline.zoom)
             # A small thing that jumps about may be another each time.
@@ -95,7 +94,7 @@ class Existence:
             # A miss says little against a thing that was found before, and that is still plain to see.
             alike = abs(math.log(outline.box.height / path.motion.height)) < p.size_spread
             shows = belief.real and clear > 0 and outline.hidden < 0.5 and alike
-            miss = searched * min(MISS * p.evidence_rate * self._interval, p.proof / 2) * (1 - outline.hidden)
+            miss = searched * min(p.evidence_rate * self._interval, p.proof / 2) * (1 - outline.hidden)
             change = 0 if shows else discover * max(change, 0) - miss
             belief.missed |= searched and not discover
         belief.odds = min(belief.odds + change, 2 * p.proof)
@@ -116,24 +115,22 @@ class Existence:
         belief.asleep = seconds - belief.moved > self.remember and not path.detected
 
     def is_local(self, path: Path, now: Moment) -> bool:
-        """Whether it has kept to a place where others like it have come to nothing."""
+        """Whether it has gone no further than scenery may sway."""
         far = 2 * (path.motion.size + now.plain(self.parameters.plain_area) / path.outline.zoom)
-        return path.belief.furthest < far and not path.detected and self.clutter.around(path, now) > SWAY_OTHERS
+        return path.belief.furthest < far and not path.detected
 
-    def _sways(self, path: Path, now: Moment) -> bool:
-        belief = path.belief
-        return belief.wandered > SWAYS * belief.furthest > SWAYS * path.motion.size / 2 and self.is_local(path, now)
+    def _sways(self, path: Path, now: Moment, clutter: float) -> bool:
+        """An animal that shuffles on the spot goes to and fro too, but by less than its size, and alone."""
+        least = path.motion.size / (1 + clutter / self.parameters.clutter * 2)
+        return path.belief.wandered > SWAYS * path.belief.furthest > SWAYS * least and self.is_local(path, now)
 
     def stands(self, path: Path, now: Moment, live: bool) -> bool:
         """Judge a proved path again, knowing its whole start. Scenery sways, or is one of many brief things."""
-        p = self.parameters
+        p, clutter = self.parameters, self.clutter.around(path, now)
         brief = path.last.time - path.first.time < p.maturity and not (path.detected or live)
-        crowded = (
-            path.last is not now
-            and path.motion.size < now.plain(p.plain_area)
-            and self.clutter.around(path, now) > p.clutter
-        )
-        if self._sways(path, now) or (brief and (crowded or self.is_local(path, now))):
+        scrap = path.last is not now and path.motion.size < now.plain(p.plain_area)
+        futile = clutter > p.clutter / 4 if self.is_local(path, now) else scrap and clutter > p.clutter
+        if self._sways(path, now, clutter) or (brief and futile):
             path.belief.real, path.belief.odds = False, 0.0
         return path.belief.real
 

@@ -11,7 +11,6 @@ from isoline.stages.identity.parameters import Parameters
 from isoline.stages.identity.path import Path
 from isoline.stages.identity.sizes import UsualSizes
 
-SHADOW_REACH = 1.2  # sizes
 RARELY = 4  # frames
 
 
@@ -67,7 +66,7 @@ class Grouping:
         if len(paths) > 1:
             sizes, boxes = np.array([path.motion.size for path in paths]), [path.outline.box for path in paths]
             between, ranks = gaps(boxes, boxes).max(0), [_rank(path) for path in paths]
-            beside = ((between < SHADOW_REACH * sizes) & (sizes > sizes[:, None])).any(1).tolist()
+            beside = ((between < sizes) & (sizes > sizes[:, None])).any(1).tolist()
             rows, columns = np.nonzero(between < 2 * p.piece_gap * np.maximum(sizes, sizes[:, None]))
             for i, j, gap in zip(rows.tolist(), columns.tolist(), between[rows, columns].tolist(), strict=True):
                 if i >= j:

@@ -26,7 +26,6 @@ from isoline.stages.outlines.templates import Templates
 
 COAST_SECONDS = 1.5  # for which a real thing that is out of sight keeps its place in the competition
 PROBATION_SECONDS = 1.0  # for which one that is not yet known to be real shields the background
-FAIRNESS = 0.0
 STIRRING = 0.1  # the share of its pixels that must change for it to stir
 
 # A level set that has agreed with its boxes is trusted over any one of them, which may well be round two things.
@@ -121,7 +120,7 @@ class Fused(Engine):
         model = background.expected if background else np.zeros(every.planes.shape, f32)
         pictures = frame[Features].codes, every.planes, evidence, changes, model
         rates = 1 - np.exp(-every.step / MEMORIES)
-        compete(every.sets, every.pool, every.counts, *pictures, bids, rates, every.step or 1.0, smallest, FAIRNESS)
+        compete(every.sets, every.pool, every.counts, *pictures, bids, rates, every.step or 1.0, smallest)
         topology.follow_jumps(every)
         for place in np.flatnonzero(was_hidden & every.sets["visible"] & ~every.sets["guided"]).tolist():
             every.rekey(place)  # what it has found again may be another thing
