@@ -8,7 +8,7 @@ from isoline.numerics.parzen import histograms, look_up, parzen_energy
 from isoline.numerics.template import COLOUR, DISTANCE, GAIN, PHI, SHAPE, overlap
 
 # Against the background, in nats. The channels are far from independent, so their log-ratio counts for less.
-COLOUR_WEIGHT, LEAST_COLOUR, MOST_COLOUR = f32(0.45), f32(-2.0), f32(2.0)
+COLOUR_WEIGHT, LEAST_COLOUR, MOST_COLOUR = f32(0.45), f32(-1.0), f32(2.0)
 SHAPE_WEIGHT = f32(0.75)  # for a pixel surely inside the remembered shape
 STRAY_COST = f32(0.1)  # for each pixel of distance from the predicted shape
 GUIDED_EVIDENCE = f32(-0.7), f32(0.7)  # its limits for an object that a detector found and the reference holds

@@ -160,7 +160,9 @@ def explain_light(
                     seen, known = work[SEEN, y, x], work[KNOWN, y, x]
                     relit = known * gain[y, x] / weight[y, x]
                     room = CHANGED * work[ROOM, y, x] + f32(0.2) * abs(relit - known)
-                    if lit[labels[y, x]] or min(known, relit) - room < seen < max(known, relit) + room:
+                    between = min(known, relit) - room < seen < max(known, relit) + room
+                    # An object's foot is as dark as the shade at it.
+                    if lit[labels[y, x]] or (between and not (occupied[y + top, x + left] and relit < known)):
                         odds[y + top, x + left] = min(odds[y + top, x + left], EXPLAINED)
                         for c in range(3):
                             deviations[c, y + top, x + left] = min(UNIT * model[c + 3, y + top, x + left], f32(255))

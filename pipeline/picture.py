@@ -92,7 +92,7 @@ class Picture:
     """Pixels that never change. To edit them, copy `bgr` and make a new picture."""
 
     __slots__ = (
-        "__weakref__", "_bgr", "_frame", "_lock", "_planes", "_promise", "alpha", "colour", "lighten", "size", "tapped",
+        "__weakref__", "_bgr", "_frame", "_half", "_lock", "_planes", "_promise", "alpha", "colour", "lighten", "size", "tapped",
     )  # fmt: skip
 
     def __init__(self, pixels: av.VideoFrame | Pixels, colour: Colour | None = None, *, tapped: bool = False) -> None:
@@ -104,6 +104,7 @@ class Picture:
         self.alpha: Pixels | None = None  # each pixel's opacity, if it is a cut-out
         self._frame: av.VideoFrame | None = None
         self._bgr: Pixels | None = None
+        self._half: Pixels | None = None
         self._planes: list[Pixels] | None = None
         self._promise: Callable[[], None] | None = None
         self.lighten: Callable[[Picture], Picture] | None = None  # set by a source that can give these pixels again
@@ -196,6 +197,9 @@ class Picture:
     def scaled(self, size: tuple[int, int]) -> Pixels:
         """A new 3 x height x width array of Y, U and V."""
         out = np.empty((3, size[1], size[0]), np.uint8)
-        for plane, target in zip(self.planes, out, strict=True):
+        luma, u, v = self.planes
+        if u.shape[1] >= size[0] and u.shape[0] >= size[1]:  # the costliest step, and the same for every such size
+            luma = self._half = shrink(luma, u.shape[::-1]) if self._half is None else self._half
+        for plane, target in zip((luma, u, v), out, strict=True):
             shrink(plane, size, target)
         return out

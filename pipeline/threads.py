@@ -8,6 +8,7 @@ from isoline.pipeline.frame import Frame
 
 # Enough to ride out a keyframe or a slow frame; at 4K each place holds 12 MB.
 QUEUE_FRAMES = 4
+MOST_AHEAD, AHEAD_PIXELS = 16, 20e6  # smaller frames are read further ahead, since their costs vary more
 
 
 def prefetch(frames: Iterator[Frame], if_live: bool = True) -> Iterator[Frame]:
@@ -36,7 +37,8 @@ def prefetch(frames: Iterator[Frame], if_live: bool = True) -> Iterator[Frame]:
             yield from frames
             return
         if isinstance(item, Frame) and not item.stream.live:
-            for _ in range(QUEUE_FRAMES - 1):
+            ahead = int(AHEAD_PIXELS / (item.picture.size[0] * item.picture.size[1]))
+            for _ in range(min(max(QUEUE_FRAMES, ahead), MOST_AHEAD) - 1):
                 room.put(True)
         while item is not None:
             if isinstance(item, BaseException):

@@ -136,7 +136,10 @@ class Path:
         self.looks.extend(later.looks)
         self.labels.update(later.labels)
         self.belief = now = later.belief
-        now.odds, now.real = max(now.odds, self.parameters.proof if was.real or self.detected else was.odds), now.real or was.real
+        now.odds, now.real = (
+            max(now.odds, self.parameters.proof if was.real or self.detected else was.odds),
+            now.real or was.real,
+        )
         now.missed |= self.detected is not None and later.detected is None
         now.furthest = max(now.furthest, was.furthest)
         earlier = bisect_left(self.ties.numbers, start)
