@@ -14,6 +14,8 @@ from isoline.numerics.compiled import Floats, clamp, helper, kernel
 Doubles = NDArray[np.float64]
 
 LEAST_EDGE = 1.0  # pixels: the width of a body's soft edge
+RIM = 4  # pixels round a silhouette, in which a body that sticks out is seen to. No centroid is there
+OUTSIDE = 0.3  # the weight of a pixel beyond the picture: a body may be there, but must not hide there for nothing
 ANCHORING = 0.02  # the weight of the expected pose beside the outline's. It decides where the silhouette does not
 DAMPING = 0.05  # likewise of the pose so far, so that a body of which little shows does not leap
 
@@ -68,17 +70,18 @@ def _gather(cover: Floats, uncovered: Floats, pose: Doubles, shape: Doubles, sof
     left, top, right, bottom = _window(pose, shape, soft, cover)
     for y in range(top, bottom):
         for x in range(left, right):
-            if cover[y, x] >= 0 and uncovered[y, x] > 0:
+            if uncovered[y, x] > 0:
                 dx, dy = x - pose[0], y - pose[1]
                 depth, out_x, out_y = _depth(dx, dy, cos, sin, shape)
                 covered, slope = _covering(depth, soft)
                 if 0 < covered < 0.999:
                     slope *= uncovered[y, x] / (1 - covered)  # it counts only where no other body is
                     slopes = slope * out_x, slope * out_y, slope * (dx * out_y - dy * out_x) / shape[0]
+                    weight = 1.0 if cover[y, x] >= 0 else OUTSIDE
                     for row in range(3):
-                        system[row, 3] += slopes[row] * (cover[y, x] - 1 + uncovered[y, x])
+                        system[row, 3] += weight * slopes[row] * (max(cover[y, x], 0) - 1 + uncovered[y, x])
                         for column in range(3):
-                            system[row, column] += slopes[row] * slopes[column]
+                            system[row, column] += weight * slopes[row] * slopes[column]
 
 
 @helper
@@ -98,7 +101,7 @@ def _solve(system: Doubles) -> None:
 def fit_bodies(cover: Floats, poses: Doubles, shapes: Doubles, edges: Doubles, bare: Floats) -> float:
     """Move the poses, in place, until the bodies' union is most like the silhouette, by Gauss-Newton steps.
 
-    `cover` is from 0 to 1, or -1 outside the picture, where a body may be or not. `edges` has the width of
+    `cover` is from 0 to 1, or -1 outside the picture. `edges` has the width of
     their soft edges for each step, in half widths: a wide one draws a body from further off.
     Sets `bare` to what the bodies leave uncovered, and returns the area on which they and the silhouette disagree.
     """
@@ -118,12 +121,14 @@ def fit_bodies(cover: Floats, poses: Doubles, shapes: Doubles, edges: Doubles, b
             for row in range(3):
                 step = clamp(system[row, 3], -2 * shapes[i, 1], 2 * shapes[i, 1])
                 poses[i, row] += step / shapes[i, 0] if row == 2 else step
+            for axis in range(2):
+                poses[i, axis] = clamp(poses[i, axis], float(RIM), cover.shape[1 - axis] - 1.0 - RIM)
     _uncovered(poses, shapes, 0.0, bare)
     misfit = 0.0
     for y in range(cover.shape[0]):
         for x in range(cover.shape[1]):
-            error = cover[y, x] - 1 + bare[y, x] if cover[y, x] >= 0 else 0.0
-            bare[y, x], misfit = max(error, 0.0), misfit + error * error
+            error, weight = max(cover[y, x], 0) - 1 + bare[y, x], 1.0 if cover[y, x] >= 0 else OUTSIDE
+            bare[y, x], misfit = max(error, 0.0), misfit + weight * error * error
     return misfit
 
 

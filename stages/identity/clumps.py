@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from isoline.numerics.compiled import Floats
 from isoline.numerics.contours import least_distance, outline
-from isoline.numerics.parting import Doubles, body_levels
+from isoline.numerics.parting import RIM, Doubles, body_levels
 from isoline.pipeline import Contour, TrackedObject, View
 from isoline.pipeline.boxes import BoxXYWH, gaps
 from isoline.pipeline.units import is_cut
@@ -20,7 +20,6 @@ from isoline.pipeline.units import is_cut
 TOUCH = 0.12, 1.0  # outlines touch within that share of the smaller one's size, and so many pixels more
 SMOOTH = 200  # pixels that a body takes up in the silhouette on which it is outlined
 MOST_PIXELS = 40_000  # of a silhouette, however many bodies it would have room for
-RIM = 4  # pixels round it, in which a body that sticks out is seen to
 FINE = 4  # samples across each of them
 MOST_TAPER = 0.8
 

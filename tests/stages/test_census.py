@@ -64,6 +64,11 @@ def test_animals_that_start_in_one_clump_are_followed_back_into_it():
     assert np.abs(places(counted(script)) - truth(script)).max() < 2.5
 
 
+def test_two_that_crowd_at_the_pictures_edge_stay_in_the_picture():
+    script = [[(150 + max(4, 70 - 3 * n) * 1j, 270), (153 + max(7, 120 - 4 * n) * 1j, 270)] for n in range(60)]
+    assert places(counted(script)).imag.min() >= 0
+
+
 def huddle(first, second):
     """Two meet, lie on each other, and each goes back the way that it came, where going on would be likelier."""
     ways = [max(0, 70 - n) + max(0, n - 90) for n in range(160)]
