@@ -85,7 +85,7 @@ class Seating:
             clump, seat = clumps[number], seats[sitter]
             cost = min(map(seat.cost, clump.forms))
             if cost > PLAIN and wholes[number].area > (1 + ALIKE) * seat.form.area:  # it may be anywhere in there
-                cost = min(cost, PLAIN + 2 * math.log1p((2 * clump.distance(seat.expected) / seat.spread) ** 2))
+                cost = min(cost, PLAIN + 2 * math.log1p((clump.distance(seat.expected) / seat.spread) ** 2))
             costs[number, sitter] = cost
         return np.asarray(np.minimum(costs, FURTHEST))
 
