@@ -92,7 +92,8 @@ class Picture:
     """Pixels that never change. To edit them, copy `bgr` and make a new picture."""
 
     __slots__ = (
-        "__weakref__", "_bgr", "_frame", "_half", "_lock", "_planes", "_promise", "alpha", "colour", "lighten", "size", "tapped",
+        "__weakref__", "_bgr", "_frame", "_half", "_lock", "_planes", "_promise",
+        "alpha", "colour", "lighten", "size", "tapped",
     )  # fmt: skip
 
     def __init__(self, pixels: av.VideoFrame | Pixels, colour: Colour | None = None, *, tapped: bool = False) -> None:

@@ -8,7 +8,6 @@ import isoline.stages as stages
 from isoline.pipeline import Chain
 from isoline.pipeline.compose import THREAD_FOR_FILES
 from isoline.stages import options
-from isoline.stages.evidence.idle import skip_idle
 from isoline.stages.options import OPTIONS, Method, Tracking, default
 from isoline.stages.rehearsal import rehearsed
 from isoline.stages.sources.reading import seconds
@@ -25,9 +24,11 @@ def _needs_no_call(maker: Maker) -> Maker:
 @_needs_no_call
 def track_contours(*, causal: bool = False, remember: float = default("remember")) -> Chain:
     """The default method's level sets, and their identities."""
-    from isoline.stages.outlines.idle import fill_idle
-
-    return rehearsed(stages.outline_fused(), "fused") | fill_idle | stages.identify(causal=causal, remember=remember)
+    return (
+        rehearsed(stages.outline_fused(), "fused")
+        | stages.fill_idle
+        | stages.identify(causal=causal, remember=remember)
+    )
 
 
 @_needs_no_call
@@ -63,7 +64,7 @@ def track_objects(method: Method = "fused", **keywords: Unpack[Tracking]) -> Cha
 
     chain = Chain(settings={"method": method, "causal": False} | given)
     skips = method == "fused" and not given.get("causal")
-    chain |= (skip_idle(**only("sensitivity")) if skips else Chain()) | stages.scale_down(**only("detail"))
+    chain |= (stages.skip_idle(**only("sensitivity")) if skips else Chain()) | stages.scale_down(**only("detail"))
     thread, identity, seeding = Chain((THREAD_FOR_FILES,)), only("causal", "remember"), only("smallest", "discover")
     if method == "geodesic":
         chain |= stages.fit_mixture(**only("law")) | stages.find_boundaries | thread

@@ -31,7 +31,12 @@ class Tracking(TypedDict, total=False):
     smallest: Annotated[
         float | None,
         Option(
-            "The least area of an object, in pixels.", None, METHODS, (0, 1e9), "about 1/5000 of the picture", "AREA"
+            "The least area of an object, in pixels.",
+            None,
+            METHODS,
+            (0, 1e9),
+            "10; faint things need 1/5000 of the picture",
+            "AREA",
         ),
     ]
     remember: Annotated[

@@ -70,7 +70,7 @@ class Existence:
             clutter = self.clutter.around(path, now)
             usual = 1 - (not (self.smeared or self._sways(path, now, clutter))) / (1 + (clutter / p.clutter) ** 2)
             trust *= 1 - usual
-            travel *= 1 - usual * (belief.furthest < size + plain / outline.zoom)
+            travel *= 1 - usual * (path.at_border or belief.furthest < size + plain / outline.zoom)
             # A small thing that jumps about may be another each time.
             if outline.shift and belief.shift and size < plain:
                 swerve = min(1, 2 * abs(outline.shift - belief.shift) / (abs(belief.shift) + size))
