@@ -4,7 +4,7 @@ SOURCES := $(shell find app numerics pipeline sinks stages -type f \( -name '*.p
 # The editable install links each file, so it is made again whenever the list of files changes.
 LINKED := .venv/linked-$(firstword $(shell echo $(SOURCES) | cksum))
 
-.PHONY: demo test install clean
+.PHONY: demo test docs animation install clean
 
 demo: install
 	$(BIN)/isoline demo --overwrite
@@ -13,7 +13,16 @@ test: install .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p isoline
+	$(BIN)/mkdocs build --strict
 	$(BIN)/python -m pytest -n 2
+
+# Writes docs/reference/ from the source, and the whole manual as a site in site/.
+docs: install .venv/dev
+	$(BIN)/python docs/tools/reference.py
+	$(BIN)/mkdocs build --strict
+
+animation: demo
+	$(BIN)/python docs/tools/animation.py
 
 install: .venv/compiled
 
@@ -35,4 +44,4 @@ $(LINKED): pyproject.toml | $(BIN)/python
 	touch $@
 
 clean:
-	rm -rf .venv .tools build isoline.egg-info isoline-demo
+	rm -rf .venv .tools build site isoline.egg-info isoline-demo

@@ -44,7 +44,11 @@ class View(NamedTuple):
 
 
 class Frame:
-    """One picture and what is known about it. Frames never change: `replace` and `add` return copies."""
+    """One picture and what is known about it. Frames never change: `replace` and `add` return copies.
+
+    `index` is its number in the source, from 0, and `time` is in seconds after the first frame. `objects` is a tuple
+    of `TrackedObject`, and `stream` is the run.
+    """
 
     __slots__ = ("data", "index", "objects", "picture", "stream", "time", "view")
 
@@ -111,6 +115,7 @@ class Frame:
         return Frame(self.index, self.time, self.picture, self.stream, self.objects, data, self.view)
 
     def get(self, kind: type[T]) -> T | None:
+        """The data of that type, or None. `frame[kind]` raises instead, and names the stage that provides it."""
         value: Any = self.data.get(kind)
         return cast("T | None", value.make() if type(value) is _Later else value)
 

@@ -37,6 +37,7 @@ class Sink:
         """Called with the first frame, before it is written."""
 
     def write(self, frame: Frame) -> None:
+        """Called with each frame."""
         raise NotImplementedError
 
     def close(self, complete: bool) -> None:

@@ -56,7 +56,7 @@ def checked(method: str = "fused", **given: Any) -> dict[str, Any]:
 
 @_needs_no_call
 def track_objects(method: Method = "fused", **keywords: Unpack[Tracking]) -> Chain:
-    """Find moving objects and put them on each frame. `isoline.stages.options` describes the keywords."""
+    """Find moving objects and put them on each frame. The keywords are the command's tracking options."""
     given = checked(method, **keywords)
 
     def only(*names: str) -> dict[str, Any]:
