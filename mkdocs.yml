@@ -5,6 +5,7 @@ exclude_docs: /tools/
 theme:
   name: readthedocs
   highlightjs: false  # it would be loaded from another site
+extra_css: [site.css]
 validation:
   omitted_files: warn
   absolute_links: warn
