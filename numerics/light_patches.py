@@ -10,9 +10,9 @@ DARK, CLIPPED = f32(10), f32(226)  # grey levels: a little under video's black; 
 CHANGED = f32(2.5)  # usual deviations
 SMALLEST = 24  # pixels of a patch, and of its misfits
 REACH = 4  # pixels beyond a patch in which its light is tried too, since a sharp edge spoils the estimate so far
-# Smooth light may misfit by these shares of its own slope, which a sharp edge passes fourfold; of the texture; and
+# Smooth light may misfit by these shares of its own slope, which a sharp edge passes threefold; of the texture; and
 # of the usual deviation.
-CURVE, TREMBLE, NOISE = f32(0.2), f32(0.24), f32(0.6)
+CURVE, TREMBLE, NOISE = f32(0.22), f32(0.24), f32(0.6)
 TINT = f32(16)  # chroma levels that light may add for each factor of e: lamps are not the colour of the sky
 SHOWS, HIDDEN, PLAIN = 0.75, 0.45, 1.0  # correlations with the reference's texture; and grey levels of too little
 SOFT = 0.6  # the share of a plain patch's rim that must fade out
@@ -106,7 +106,7 @@ def _lit(work: Floats, labels: Ints, count: int, changed: Bytes, occupied: Bytes
     for number in range(1, count + 1):
         area, seen, known, both, soft, rim, taken, light = sums[number]
         shows = both > SHOWS * np.sqrt(seen * known) and known > PLAIN * area > SMALLEST
-        hidden = both < HIDDEN * known and known > PLAIN * area
+        hidden = both < HIDDEN * known and known > 2 * PLAIN * area  # a reference that has learnt some light is rough
         lit[number] = shows or (soft > SOFT * rim and not hidden and taken < 0 < light)
     return lit
 
@@ -160,9 +160,7 @@ def explain_light(
                     seen, known = work[SEEN, y, x], work[KNOWN, y, x]
                     relit = known * gain[y, x] / weight[y, x]
                     room = CHANGED * work[ROOM, y, x] + f32(0.2) * abs(relit - known)
-                    between = min(known, relit) - room < seen < max(known, relit) + room
-                    # An object's foot is as dark as the shade at it.
-                    if lit[labels[y, x]] or (between and not (occupied[y + top, x + left] and relit < known)):
+                    if lit[labels[y, x]] or min(known, relit) - room < seen < max(known, relit) + room:
                         odds[y + top, x + left] = min(odds[y + top, x + left], EXPLAINED)
                         for c in range(3):
                             deviations[c, y + top, x + left] = min(UNIT * model[c + 3, y + top, x + left], f32(255))

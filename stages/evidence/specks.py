@@ -27,6 +27,7 @@ LEAST_CONTRAST = 20  # grey levels, summed over Y, U and V
 LEAST_AREA = 10.0  # source pixels
 LONGEST = 14  # pixels of the grid, even for a few that touch
 LEARN_SECONDS, LEARN_SHARE = 0.3, 3  # between lessons, and the eighths of the way that each goes
+IDLE_SECONDS = 0.11  # between looks, while no speck is being followed
 OPENING_FRAMES = 5  # that are only learnt, where there are no samples
 UNCOVERED = 4.0  # grey levels of change round a spot that has gone, above which something may be in front of it
 # Log ratios of contrast: by which the picture or the reference plainly holds the thing; and the reference surely does.
@@ -139,7 +140,8 @@ def find_specks(
     sensitivity: float = default("sensitivity"),
 ) -> Iterator[Frame]:
     """Find small things of good contrast at half the source's size, while the camera is still. See `detect`."""
-    reference, pace, specks = None, Pace(), Specks()
+    reference: _Reference | None = None
+    pace, specks, looked, actions = Pace(), Specks(), 0.0, None
     for frame in frames:
         time, camera, background = pace.tick(frame.time), frame.get(Camera) or Camera(), frame.get(Background)
         if background is None or camera.cut:
@@ -148,7 +150,13 @@ def find_specks(
         if background is None or not wanted or camera.jolt > JOLTED:
             yield frame
             continue
-        coarse, grid = frame[Grid], fine_grid(frame)
+        if reference and not (specks.followed or reference.opening) and time - looked < IDLE_SECONDS:
+            yield frame
+            actions = background.actions
+            continue
+        if reference and actions is not None:
+            reference.taken = np.asarray(cv2.dilate((actions == KEEP).view(np.uint8), SQUARE), np.uint8)
+        coarse, grid, looked = frame[Grid], fine_grid(frame), time
         if grid is not coarse and camera.unseen is not None:
             pose = compose(inverse(grid.to_source), compose(coarse.to_source, inverse(camera.pose)))  # to fine pixels
             pose = compose(pose, compose(camera.pose, inverse(pose)))
@@ -167,8 +175,7 @@ def find_specks(
         if found:
             odds, found = _shared_out(odds, found, before, zoom)
         yield frame.add(specks := Specks(grid, found), Evidence(odds))
-        if background.actions is not None:
-            reference.taken = np.asarray(cv2.dilate((background.actions == KEEP).view(np.uint8), SQUARE), np.uint8)
+        actions = background.actions
         reference.replace(specks.scenery, grid.planes)
         reference.learn(grid.planes, specks.followed, time)
         specks.grid = None  # the frame may be held for seconds

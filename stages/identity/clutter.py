@@ -10,6 +10,7 @@ from isoline.stages.identity.path import Path
 
 CELLS = 16  # across the picture and down it
 OCTAVES = 8  # of size, from the picture's width down
+RESTLESS = 5.0  # grey levels of usual change round a thing that count as one other thing there
 
 Place = tuple[int, int, int]
 
@@ -53,10 +54,10 @@ class Clutter:
             path.belief.blamed = None
 
     def around(self, path: Path, now: Moment) -> float:
-        """How many others like it have come to nothing there of late."""
+        """How many others like it have come to nothing there of late, or can be expected to."""
         octave, row, column = self._place(path, now)
         octave = min(octave + path.at_border, OCTAVES - 1)  # there it may be more of the same, swinging into view
-        return max(0.0, self._counts.item(octave, row, column) - self._own(path, now))
+        return max(0.0, self._counts.item(octave, row, column) - self._own(path, now)) + (path.restless / RESTLESS) ** 2
 
     def is_weather(self, path: Path, now: Moment, small: float) -> bool:
         """Whether it is one of many things under `small` in size that are falling all across the picture."""

@@ -45,13 +45,14 @@ class Existence:
         self._usual_odds += (odds - self._usual_odds) / self._boxes
         return self.parameters.proof / 2 * _clipped(1 + (odds - self._usual_odds) / 2, 0, 2)  # one box is not enough
 
-    def _clear(self, path: Path) -> tuple[float, float]:
+    def _clear(self, path: Path, now: Moment) -> tuple[float, float]:
         """How plainly its pixels, and its edge alone, show a thing: from 1 down, with 0 for either way."""
         p, outline = self.parameters, path.outline
         edge = 1 if outline.edge is None else min(outline.edge / p.least_edge - 1, 1)
         support = min(outline.support / p.least_support - 1, 1)
         # A sharp edge makes up for little support, unless something is near that could cast it as a shadow.
-        if outline.edge is not None and (path.at_border or path.ties.beside or path.detected):
+        crumb = path.motion.size * outline.zoom < now.plain(p.plain_area) / 3
+        if outline.edge is not None and (crumb or path.at_border or path.ties.beside or path.detected):
             return (support + min(edge, support + 1)) / 2, edge
         return (support + edge) / 2, edge
 
@@ -70,7 +71,7 @@ class Existence:
             clutter = self.clutter.around(path, now)
             usual = 1 - (not (self.smeared or self._sways(path, now, clutter))) / (1 + (clutter / p.clutter) ** 2)
             trust *= 1 - usual
-            travel *= 1 - usual * (path.at_border or belief.furthest < size + plain / outline.zoom)
+            travel *= 1 - usual * (belief.furthest < size + plain / outline.zoom)
             # A small thing that jumps about may be another each time.
             if outline.shift and belief.shift and size < plain:
                 swerve = min(1, 2 * abs(outline.shift - belief.shift) / (abs(belief.shift) + size))
@@ -82,7 +83,7 @@ class Existence:
         p, outline, belief = self.parameters, path.outline, path.belief
         belief.travel += outline.shift or 0
         gone, belief.furthest = max(0, abs(belief.travel) - belief.furthest), max(belief.furthest, abs(belief.travel))
-        clear, edge = self._clear(path)
+        clear, edge = self._clear(path, now)
         change = 0 if outline.detected else self._seen(path, now, gone, clear, edge)
         change -= p.doubt_rate * now.step * (not belief.real)
         belief.shift = outline.shift or 0

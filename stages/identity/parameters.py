@@ -16,7 +16,7 @@ class Parameters:
     plain_area: float = 0.004  # share of the picture under which a patch is the more likely a scrap, the smaller
     travel_worth: float = 6.0  # nats for each size travelled, which scenery never does
     doubt_rate: float = 1.2  # nats a second against what has yet to prove itself, so that it cannot stay for ever
-    clutter: float = 6.0  # things like it that have come to nothing near it, which halve what its looks are worth
+    clutter: float = 8.0  # things like it that have come to nothing near it, which halve what its looks are worth
     falling: float = 3.0  # sizes a second, from which a small thing that goes downwards may be snow, rain or a leaf
     # Where?
     jitter: float = 0.06  # sizes by which a box wavers, as limbs swing

@@ -86,6 +86,7 @@ class Path:
         share = min(1, outline.area / parent.motion.size**2) if parent else 0
         self.ties: Ties = Ties(parent.ties.kin, parent.ties.alone * share**2) if parent else Ties(outline.key, 0.0)
         self.parent = parent  # that it parted from
+        self.restless = outline.restless  # where it started
         self.cover: Path | None = None  # that it vanished into
         self.detected: Detected | None = None  # its latest box
         self.labels: Counter[str] = Counter()

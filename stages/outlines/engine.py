@@ -41,6 +41,7 @@ class LevelSet(NamedTuple):
     stirring: bool = True
     hidden: float = 0.0
     parent: int = 0
+    restless: float = 0.0
     grid: Grid | None = None  # if it is not on the frame's own
 
 
@@ -98,7 +99,7 @@ def _nested(points: Points, rings: list[list[int]]) -> tuple[Contour, ...]:
 
 
 def _traced(level_set: LevelSet, grid: Grid, detected: Detected | None, look: bool) -> Outline | None:
-    key, phi, left, top, whole, shift, support, edge, stirring, hidden, parent, own = level_set
+    key, phi, left, top, whole, shift, support, edge, stirring, hidden, parent, restless, own = level_set
     zoom, grid = (own.size[0] / grid.size[0], own) if own else (1.0, grid)
     if shift is not None:
         shift = complex(shift.real * grid.to_source.item(0, 0), shift.imag * grid.to_source.item(1, 1))
@@ -130,6 +131,7 @@ def _traced(level_set: LevelSet, grid: Grid, detected: Detected | None, look: bo
         colours,
         parent,
         detected,
+        restless,
         zoom,
     )
 

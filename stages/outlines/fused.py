@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import cv2
 import numpy as np
 
 from isoline.numerics.compiled import Bytes, f32
@@ -26,6 +27,7 @@ from isoline.stages.outlines.templates import Templates
 
 COAST_SECONDS = 1.5  # for which a real thing that is out of sight keeps its place in the competition
 PROBATION_SECONDS = 1.0  # for which one that is not yet known to be real shields the background
+AROUND = 12  # pixels of the grid, within which restless scenery may have swung out
 STIRRING = 0.1  # the share of its pixels that must change for it to stir
 
 # A level set that has agreed with its boxes is trusted over any one of them, which may well be round two things.
@@ -42,7 +44,7 @@ def _view(names: str) -> np.dtype[Any]:
 
 _MEASURES = _view(
     "key parent offset left top width height x0 y0 x1 y1 dx dy area usual covered support activity contrast"
-    " old_contrast visible guided carried"
+    " old_contrast visible guided carried real"
 )
 _STANDING = _view("key real age contrast old_contrast visible guided unseen x y activity")
 
@@ -124,15 +126,17 @@ class Fused(Engine):
         topology.follow_jumps(every)
         for place in np.flatnonzero(was_hidden & every.sets["visible"] & ~every.sets["guided"]).tolist():
             every.rekey(place)  # what it has found again may be another thing
-        return list(self._level_sets(background is not None))
+        return list(self._level_sets(background))
 
-    def _level_sets(self, has_background: bool) -> Iterator[LevelSet]:
+    def _level_sets(self, background: Background | None) -> Iterator[LevelSet]:
+        has_background = background is not None
         for place, row in enumerate(self.all.sets.view(_MEASURES).tolist()):
             key, parent, offset, left, top, width, height, x0, y0, x1, y1, dx, dy, area, usual = row[:15]
-            covered, support, activity, contrast, old_contrast, visible, guided, carried = row[15:]
+            covered, support, activity, contrast, old_contrast, visible, guided, carried, real = row[15:]
             if visible or guided:
                 hidden = max(covered, 1 - area / usual if area < OBSCURED * usual else 0)
                 hidden *= hidden > CROWDED
+                around = np.s_[3, max(0, y0 - AROUND) : y1 + AROUND, max(0, x0 - AROUND) : x1 + AROUND]
                 whole = guided and self._guide(self.all[place])
                 yield LevelSet(
                     key,
@@ -146,6 +150,7 @@ class Fused(Engine):
                     activity > STIRRING or not has_background,
                     hidden,
                     parent,
+                    cv2.mean(background.model[around])[0] if background and visible and not real else 0.0,
                 )
 
     def obey(self, frame: Frame, verdicts: Verdicts) -> None:
