@@ -97,7 +97,7 @@ class _Learner:
         relight(self.background.model, planes, self.occupied)
         self.seen, self.background.relit = 0, True
 
-    def compare(self, planes: Bytes, camera: Camera, noise: float) -> Floats:
+    def compare(self, planes: Bytes, camera: Camera, noise: float, guided: bool) -> Floats:
         doubt, occupied = self._doubt(camera), self.occupied
         self.background.relit = False
         if recoloured(planes, self.background.model, occupied):
@@ -115,7 +115,8 @@ class _Learner:
             if may_adapt and any(louder := fresh_noise(deviations, model)):
                 self.background.model[3:] += np.array(louder, f32)[:, None, None]
                 continue
-            explain_light(odds, deviations, picture, model, occupied, f32(noise))
+            if not guided:  # light fools no detector, and its boxes bound the outlines
+                explain_light(odds, deviations, picture, model, occupied, f32(noise))
             if not (may_adapt and switched(odds, occupied, picture, model)):
                 break
             self._relight(planes)
@@ -171,5 +172,7 @@ def subtract_background(frames: Frames, *, sensitivity: float = default("sensiti
             learner.background.model[3:] *= OPENING_CAUTION
             learner.background.index = frame.index
         noise = NOISE_WEIGHT * (difference.mixture.static_scale if difference else 1)
-        yield frame.add(Evidence(learner.compare(grid.planes, camera, noise)), learner.background)
+        yield frame.add(
+            Evidence(learner.compare(grid.planes, camera, noise, frame.stream.has_detector)), learner.background
+        )
         learner.learn(time, camera, Smeared in frame)
