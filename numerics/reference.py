@@ -35,6 +35,7 @@ UNIT = f32(4)  # deviations are kept in bytes, in quarters of a grey level
 
 VECTOR = 32  # pixels
 
+TEXTURE = 5  # its plane of a model, which light leaves alone
 KEEP, LEARN, REPLACE = 0, 1, 2  # what to do with a pixel of the reference
 LIT, CHANGE, LUMA, CHROMA = range(4)  # the relit reference, luma's difference from it, its size, and chroma's
 

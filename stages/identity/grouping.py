@@ -48,7 +48,8 @@ class Grouping:
         slip = abs(host.motion.velocity - piece.motion.velocity) / (p.piece_slip * size + abs(host.motion.velocity) / 3)
         if (evidence := 1 - excess**2 - (whole * slip) ** 2) <= -1:
             return -1
-        apart = min(least_distance(other.outer, one.outer) for one in ours.contours for other in theirs.contours)
+        rings = [ring for one in ours.contours for ring in (one.outer, *one.holes)]  # it may lie in a hole
+        apart = min(least_distance(other.outer, ring) for ring in rings for other in theirs.contours)
         room = max(math.sqrt(piece.motion.size * size), trust * usual * (1 - whole)) * (1 - whole**2)
         return max(evidence - (apart / (p.piece_gap * room + now.grain / ours.zoom)) ** 2, -1)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from isoline.numerics.compiled import Bytes, f32
 from isoline.numerics.lockstep import CROWDED, MEMORIES, OBSCURED, STATE, compete, mark_all, predict, reserve_all
-from isoline.numerics.reference import KEEP, LEARN, REPLACE
+from isoline.numerics.reference import KEEP, LEARN, REPLACE, TEXTURE
 from isoline.pipeline import Frame, Frames, stage
 from isoline.pipeline.boxes import BoxXYWH, overlaps
 from isoline.stages.evidence.background import Background, in_step
@@ -136,7 +136,7 @@ class Fused(Engine):
             if visible or guided:
                 hidden = max(covered, 1 - area / usual if area < OBSCURED * usual else 0)
                 hidden *= hidden > CROWDED
-                around = np.s_[3, max(0, y0 - AROUND) : y1 + AROUND, max(0, x0 - AROUND) : x1 + AROUND]
+                around = np.s_[TEXTURE, max(0, y0 - AROUND) : y1 + AROUND, max(0, x0 - AROUND) : x1 + AROUND]
                 whole = guided and self._guide(self.all[place])
                 yield LevelSet(
                     key,

@@ -33,7 +33,7 @@ class Outline(NamedTuple):
     colours: Floats | None = None  # see `isoline.numerics.looks`
     parent: int = 0  # the key of the tracklet that it parted from, or that it takes over
     detected: Detected | None = None  # the box that it was given in this frame
-    restless: float = 0.0  # grey levels by which the background usually varies round it
+    restless: float = 0.0  # grey levels by which the background's texture usually varies round it
     zoom: float = 1.0  # how many times finer than usual the grid is that it was found on
 
     def is_near(self, piece: "Outline") -> bool:

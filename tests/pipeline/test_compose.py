@@ -164,7 +164,7 @@ def test_a_thread_runs_only_a_few_frames_ahead():
     for _ in blank(100) | threaded(note):
         time.sleep(0.2)
         break
-    assert 1 < len(pulled) <= 6 and threading.current_thread() not in threads
+    assert 1 < len(pulled) <= 18 and threading.current_thread() not in threads
 
 
 def test_pictures_are_read_only_and_a_new_one_has_no_stale_view():

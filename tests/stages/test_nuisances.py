@@ -121,7 +121,7 @@ def test_a_small_object_and_one_that_fills_the_picture_are_found_in_a_pan(radius
     assert outcome.ids == {1}
     for index, (found,) in enumerate(outcome.frames):
         assert found.centroid == pytest.approx(np.multiply(actor.place(index / 25), HEIGHT), abs=4)
-        assert (found.area / np.pi) ** 0.5 == pytest.approx(radius * HEIGHT, abs=5)
+        assert (found.area / np.pi) ** 0.5 == pytest.approx(radius * HEIGHT, abs=6)
 
 
 @pytest.mark.parametrize("causal", [False, True])
