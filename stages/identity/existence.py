@@ -116,9 +116,10 @@ class Existence:
         belief.asleep = seconds - belief.moved > self.remember and not path.detected
 
     def is_local(self, path: Path, now: Moment) -> bool:
-        """Whether it has gone no further than scenery may sway."""
-        far = 2 * (path.motion.size + now.plain(self.parameters.plain_area) / path.outline.zoom)
-        return path.belief.furthest < far and not path.detected
+        """Whether it is as small as leaves are, and has gone no further than they sway, under a still camera."""
+        plain, size = now.plain(self.parameters.plain_area), path.motion.size
+        near = path.belief.furthest < 2 * (size + plain / path.outline.zoom)
+        return near and size < plain and path.outline.edge is not None and not path.detected
 
     def _sways(self, path: Path, now: Moment, clutter: float) -> bool:
         """An animal that shuffles on the spot goes to and fro too, but by less than its size, and alone."""

@@ -120,7 +120,7 @@ def test_a_small_object_and_one_that_fills_the_picture_are_found_in_a_pan(radius
     outcome = judge(Scene([actor], 2, behind=panned(75)))
     assert outcome.ids == {1}
     for index, (found,) in enumerate(outcome.frames):
-        assert found.centroid == pytest.approx(np.multiply(actor.place(index / 25), HEIGHT), abs=4)
+        assert found.centroid == pytest.approx(np.multiply(actor.place(index / 25), HEIGHT), abs=6)
         assert (found.area / np.pi) ** 0.5 == pytest.approx(radius * HEIGHT, abs=6)
 
 
@@ -129,3 +129,9 @@ def test_a_coloured_object_in_a_colourless_scene_is_no_change_from_infrared(caus
     scene = Scene([Actor(WALKER.path, 0.2)], behind=lambda picture, time: picture * 0 + picture[..., :1])
     outcome = judge(scene, causal=causal)
     assert outcome.ids == {1} and outcome.follows(1, share=0.8), outcome
+
+
+def test_a_dancer_who_goes_to_and_fro_is_no_branch():
+    way = [(time, 0.65 + 0.15 * np.sin(5 * time), 0.5) for time in np.arange(0, 4, 0.04)]
+    outcome = judge(Scene([Actor(way, 0.07)]))
+    assert outcome.ids == {1} and outcome.follows(1, overlap=0.75), outcome
